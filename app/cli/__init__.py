@@ -1,0 +1,1 @@
+"""The `sinktrace` command. Commands import what they need when they run, so `--help` is quick."""

@@ -1,0 +1,21 @@
+"""The entry point: gathers the commands, and turns a failure into one plain message."""
+
+import sys
+
+import click
+
+from sinktrace.models.errors import SinktraceError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="sinktrace")
+def cli() -> None:
+    """Score transaction graphs for money laundering and work the audit queue."""
+
+
+def main() -> None:
+    try:
+        cli()
+    except (SinktraceError, OSError) as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(1)

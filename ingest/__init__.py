@@ -1,0 +1,1 @@
+"""Users' files and frames, read into a graph and its labels."""

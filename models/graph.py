@@ -1,0 +1,94 @@
+"""The transaction graph and its labels, as arrays."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+TimeUnit: TypeAlias = Literal["seconds", "steps"]
+
+ILLICIT, LICIT, UNLABELLED = 1, 0, -1
+NO_ASSET = -1
+
+
+def _take(values: Array | None, rows: Array) -> Array | None:
+    return None if values is None else values[rows]
+
+
+@dataclass(frozen=True)
+class Graph:
+    """A directed multigraph of n nodes and m edges. NaN marks an unknown number.
+
+    ids            (n,) distinct strings
+    source, target (m,) int32 positions in `ids`; parallel edges and self-loops are kept
+    amount         (m,) float64, never negative, in whole units of the edge's asset
+    assets         the declared currencies or tokens; empty where none is declared
+    edge_asset     (m,) int32 positions in `assets`, or NO_ASSET; None with fewer than two assets
+    time           (m,) float64
+    node_time      (n,) float64, the nodes' own times
+    time_unit      "seconds" since 1970 UTC, "steps", or None for bare numbers of no stated unit
+    features       (n, f) float32, one column for each of `feature_names`
+    attributes     n rows of node columns that analysts see and no model does
+    """
+
+    ids: pa.Array
+    source: Array
+    target: Array
+    amount: Array | None = None
+    assets: tuple[str, ...] = ()
+    edge_asset: Array | None = None
+    time: Array | None = None
+    node_time: Array | None = None
+    time_unit: TimeUnit | None = None
+    features: Array | None = None
+    feature_names: tuple[str, ...] = ()
+    attributes: pa.Table | None = None
+
+    @property
+    def node_count(self) -> int:
+        return len(self.ids)
+
+    @property
+    def edge_count(self) -> int:
+        return len(self.source)
+
+    def subgraph(self, nodes: Array, edges: Array | None = None) -> Self:
+        """The nodes at the given positions, in that order, and the edges among them.
+
+        `edges`, a mask, narrows the edges further.
+        """
+        position = np.full(self.node_count, -1, np.int32)
+        position[nodes] = np.arange(len(nodes), dtype=np.int32)
+        source, target = position[self.source], position[self.target]
+        inside = (source >= 0) & (target >= 0)
+        kept = np.flatnonzero(inside if edges is None else inside & edges)
+        return replace(
+            self,
+            ids=self.ids.take(nodes),
+            source=source[kept],
+            target=target[kept],
+            amount=_take(self.amount, kept),
+            edge_asset=_take(self.edge_asset, kept),
+            time=_take(self.time, kept),
+            node_time=_take(self.node_time, nodes),
+            features=_take(self.features, nodes),
+            attributes=None if self.attributes is None else self.attributes.take(nodes),
+        )
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What is known of each node of a graph.
+
+    value  (n,) int8: ILLICIT, LICIT or UNLABELLED
+    time   (n,) float64, the labels' own times in the graph's unit, NaN where a label has none
+    """
+
+    value: Array
+    time: Array | None = None
+
+    def take(self, nodes: Array) -> Self:
+        return replace(self, value=self.value[nodes], time=_take(self.time, nodes))

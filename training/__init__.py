@@ -1,0 +1,1 @@
+"""Splitting, fitting, evaluating, reporting and simulating."""
