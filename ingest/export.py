@@ -1,0 +1,74 @@
+"""Writes a table as Parquet, which keeps it exact, or as CSV that is safe in a spreadsheet."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from sinktrace.models.errors import InputError
+
+ROWS_PER_CHUNK = 65_536
+# Spreadsheets skip leading blanks, and some take the full-width forms of = + - @ as the plain ones.
+_RUNS_AS_FORMULA = r"^(?:[\t\r\n]|[\s\p{Z}]*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}])"
+# Where a semicolon or a tab is the local separator, a bare one would start a new cell.
+_NEEDS_QUOTES = r'[",;\t\r\n]'
+
+
+def write_table(table: pa.Table, path: str | os.PathLike[str]) -> None:
+    """Write a .csv or .parquet file, which appears whole or not at all."""
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if suffix not in (".csv", ".parquet"):
+        raise InputError(f"{path}: the name must end in .csv or .parquet.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        with partial.open("wb") as file:
+            if suffix == ".csv":
+                file.writelines(csv_chunks(table))
+            else:
+                pq.write_table(table, file)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def csv_chunks(table: pa.Table) -> Iterator[bytes]:
+    """The table as UTF-8 CSV: the header, then the rows a block at a time."""
+    names = _cells(pa.array(table.column_names, pa.string()))
+    yield (",".join(names.to_pylist()) + "\n").encode()
+    for batch in table.to_batches(ROWS_PER_CHUNK):
+        rows = pc.binary_join_element_wise(*(_cells(column) for column in batch.columns), ",")
+        if len(rows):
+            block = pa.ListArray.from_arrays([0, len(rows)], rows)
+            yield pc.binary_join(block, "\n")[0].as_buffer().to_pybytes() + b"\n"
+
+
+def _cells(column: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
+        column = _joined(column)
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_nan(column), None, column)
+    text = column.cast(pa.string()).fill_null("")
+    if pa.types.is_primitive(column.type) or pa.types.is_decimal(column.type):
+        return text
+    if pc.any(runs := pc.match_substring_regex(text, _RUNS_AS_FORMULA)).as_py():
+        text = pc.if_else(runs, pc.binary_join_element_wise("'", text, ""), text)
+    if not pc.any(quote := pc.match_substring_regex(text, _NEEDS_QUOTES)).as_py():
+        return text
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    return pc.if_else(quote, quoted, text)
+
+
+def _joined(column: pa.Array) -> pa.Array:
+    items = column.values
+    if pa.types.is_struct(items.type):
+        items = items.field("text")
+    lists = type(column).from_arrays(column.offsets, items.cast(pa.string()).fill_null(""))
+    return pc.if_else(column.is_valid(), pc.binary_join(lists, "; "), None)

@@ -1,0 +1,58 @@
+"""How a set of files was read: what `sinktrace inspect` shows and every batch stores."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from sinktrace.ingest.options import Kind
+
+
+class ColumnReport(BaseModel):
+    name: str
+    role: str = Field(description="Such as source, amount, feature, attribute or unused.")
+
+
+class FileReport(BaseModel):
+    kind: Kind
+    name: str
+    format: str = Field(description="The container, with its separator and encoding.")
+    layout: str = Field(description="The known layout that the header matched, or plain.")
+    rows: int = Field(description="Rows that hold anything, used or set aside.")
+    set_aside: dict[str, int] = Field(description="Rows set aside, by reason.")
+    columns: list[ColumnReport]
+    first_rows: list[dict[str, str | float | None]] = Field(description="As they were understood.")
+
+
+class AssetReport(BaseModel):
+    asset: str
+    edges: int
+    total_amount: float
+
+
+class LabelReport(BaseModel):
+    illicit: int
+    licit: int
+    unlabelled: int
+    unmatched: int = Field(description="Labels whose id is no node's.")
+
+
+class ReadReport(BaseModel):
+    nodes: int
+    edges: int = Field(description="Edges used, parallel ones each counted.")
+    set_aside: int = Field(description="Rows set aside, in all files.")
+    total_amount: float | None = Field(description="Null without amounts, or with mixed assets.")
+    assets: list[AssetReport] = Field(default_factory=list, description="The 20 most used.")
+    unknown_amounts: int = Field(default=0, description="Edges with no amount, or another asset's.")
+    parallel_edges: int = Field(default=0, description="Edges past the first between two nodes.")
+    self_transfers: int = 0
+    repeated_rows: int = Field(
+        default=0, description="Edges like an earlier one in all that is read."
+    )
+    time_unit: Literal["seconds", "steps"] | None = None
+    first_time: str | None = Field(default=None, description="A UTC time, or a bare number.")
+    last_time: str | None = None
+    features: list[str] = Field(default_factory=list)
+    missing_feature_values: int = 0
+    labels: LabelReport | None = None
+    files: list[FileReport] = Field(default_factory=list)
+    notes: list[str] = Field(default_factory=list, description="What a user should know.")
