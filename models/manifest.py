@@ -1,0 +1,145 @@
+"""A bundle's manifest, and reading a bundle's files under its hashes. Needs no PyTorch."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from sinktrace.models.errors import BundleError
+from sinktrace.models.graph import TimeUnit
+
+FORMAT_VERSION = 1
+MANIFEST_FILE = "manifest.json"
+
+Method: TypeAlias = Literal["auto", "paper"]
+DetectorName: TypeAlias = Literal["paper", "trees", "network", "blend"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class InputSchema(Record):
+    """What a graph must have for the model to read it as it read the training graph."""
+
+    features: tuple[str, ...] = ()
+    uses_amounts: bool = False
+    uses_times: bool = False
+    asset: str | None = None
+    time_unit: TimeUnit | None = None
+    # First edge to last, plus one `time_step`: the finest spacing of the training times.
+    span: float | None = None
+    time_step: float | None = None
+    # What the timing measures count as "soon".
+    soon: float | None = None
+
+
+class ClusterProfile(Record):
+    """One cluster over the training period."""
+
+    cluster: int
+    archetype: str
+    is_sink: bool
+    nodes: int
+    labelled: int
+    illicit: int
+    mean_payers: float
+    mean_payees: float
+    mean_clustering: float
+    share_without_payers: float
+    share_without_payees: float
+
+
+class Calibration(Record):
+    """score = sigmoid(intercept + Σ weight x the part's log-odds). No weight is negative."""
+
+    weights: dict[str, float]
+    intercept: float
+
+
+class ModelSpec(Record):
+    """The parts of a fitted model that are not arrays."""
+
+    method: Method
+    detector: DetectorName
+    inputs: InputSchema
+    clusters: tuple[ClusterProfile, ...]
+    calibration: Calibration
+    calibrated_to: str
+    risk_threshold: float
+
+
+class Manifest(ModelSpec):
+    format_version: int
+    version: str
+    seed: int
+    settings: dict[str, Any]
+    training_data: dict[str, str]
+    libraries: dict[str, str]
+    metrics: dict[str, Any]
+    files: dict[str, str]
+
+
+def sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def derive_version(manifest: dict[str, Any]) -> str:
+    """Covers every other field, and so, through `files`, every byte of the bundle."""
+    content = {key: value for key, value in manifest.items() if key != "version"}
+    return sha256(json.dumps(content, sort_keys=True).encode())[:16]
+
+
+def _read(folder: Path, name: str) -> bytes:
+    try:
+        return (folder / name).read_bytes()
+    except OSError as error:
+        raise BundleError(
+            f"{folder} is not a whole bundle: {name} cannot be read ({error.strerror})."
+        ) from error
+
+
+def _parse_manifest(folder: Path) -> Manifest:
+    try:
+        fields = json.loads(_read(folder, MANIFEST_FILE))
+        newer = fields["format_version"] > FORMAT_VERSION
+    except (ValueError, TypeError, KeyError) as error:
+        raise BundleError(f"The bundle {folder} is damaged: {MANIFEST_FILE} is garbled.") from error
+    if newer:
+        raise BundleError(
+            f"The bundle {folder} has format {fields['format_version']}, which is newer than this "
+            f"release reads ({FORMAT_VERSION}). Upgrade sinktrace."
+        )
+    if fields.get("version") != derive_version(fields):
+        raise BundleError(
+            f"The bundle {folder} is damaged or altered: {MANIFEST_FILE} does not match its version."
+        )
+    try:
+        manifest = Manifest.model_validate(fields)
+    except ValidationError as error:
+        field = ".".join(map(str, error.errors()[0]["loc"]))
+        raise BundleError(
+            f"The bundle {folder} is damaged: {MANIFEST_FILE} has a bad {field!r}."
+        ) from error
+    if any(Path(name).name != name for name in manifest.files):
+        raise BundleError(f"The bundle {folder} is altered: it names a file outside itself.")
+    return manifest
+
+
+def read_verified(folder: Path | str) -> tuple[Manifest, dict[str, bytes]]:
+    """The manifest and the very bytes whose hashes were checked."""
+    folder = Path(folder)
+    manifest = _parse_manifest(folder)
+    contents = {name: _read(folder, name) for name in manifest.files}
+    for name, content in contents.items():
+        if sha256(content) != manifest.files[name]:
+            raise BundleError(
+                f"The bundle {folder} is damaged or altered: {name} does not match its hash."
+            )
+    return manifest, contents
+
+
+def read_manifest(folder: Path | str) -> Manifest:
+    return read_verified(folder)[0]

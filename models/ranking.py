@@ -1,0 +1,71 @@
+"""Ranking scores into a queue. Needs no PyTorch."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import Field
+
+from sinktrace.models.graph import Array
+from sinktrace.models.manifest import Record
+
+DEFAULT_QUEUE_SHARE = 0.01
+
+REASON = pa.struct(
+    [
+        ("factor", pa.string()),
+        ("text", pa.string()),
+        ("value", pa.float64()),
+        ("typical", pa.float64()),
+        ("weight", pa.float64()),
+    ]
+)
+
+
+class ScoreOptions(Record):
+    queue_share: float = Field(
+        DEFAULT_QUEUE_SHARE, gt=0, le=1, description="The share of nodes that enter the queue."
+    )
+    allow_span_mismatch: bool = Field(
+        False, description="Score a batch under half or over twice the span the model learned."
+    )
+    asset: str | None = Field(
+        None, description="Whose amounts count, where a batch mixes assets and the model names none."
+    )
+
+
+class ScoreSummary(Record):
+    nodes: int
+    queue_size: int
+    overflow: int
+    device: str
+    notes: list[str]
+    span_overridden: bool
+    filled_values: int
+    unknown_amounts: int
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A row for every node, best first."""
+
+    table: pa.Table
+    summary: ScoreSummary
+
+    @property
+    def queue(self) -> pa.Table:
+        return self.table.slice(0, self.summary.queue_size)
+
+
+def queue_size(node_count: int, share: float = DEFAULT_QUEUE_SHARE) -> int:
+    # In floating point 7% of 100 is 7.000000000000001, which would round up to 8.
+    return math.ceil(node_count * Fraction(str(share)))
+
+
+def rank_order(score: Array, ids: pa.Array) -> Array:
+    """Positions from the highest score down, with ties broken by id as text."""
+    keys = [("score", "descending"), ("id", "ascending")]
+    order: Array = pc.sort_indices(pa.table({"score": score, "id": ids}), keys).to_numpy()
+    return order.astype("int64")
