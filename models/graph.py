@@ -55,6 +55,16 @@ class Graph:
     def edge_count(self) -> int:
         return len(self.source)
 
+    @property
+    def edge_amounts(self) -> Array:
+        """`amount`, or all unknown where the graph has none."""
+        return np.full(self.edge_count, np.nan) if self.amount is None else self.amount
+
+    @property
+    def edge_times(self) -> Array:
+        """`time`, or all unknown where the graph has none."""
+        return np.full(self.edge_count, np.nan) if self.time is None else self.time
+
     def subgraph(self, nodes: Array, edges: Array | None = None) -> Self:
         """The nodes at the given positions, in that order, and the edges among them.
 

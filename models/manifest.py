@@ -65,6 +65,7 @@ class ModelSpec(Record):
     method: Method
     detector: DetectorName
     inputs: InputSchema
+    measures: tuple[str, ...]
     clusters: tuple[ClusterProfile, ...]
     calibration: Calibration
     calibrated_to: str

@@ -31,9 +31,6 @@ class ScoreOptions(Record):
     allow_span_mismatch: bool = Field(
         False, description="Score a batch under half or over twice the span the model learned."
     )
-    asset: str | None = Field(
-        None, description="Whose amounts count, where a batch mixes assets and the model names none."
-    )
 
 
 class ScoreSummary(Record):

@@ -118,7 +118,9 @@ def _honest_lookalikes(economy: Economy) -> None:
     for _ in range(len(economy.people) // 100):
         givers = random.choice(economy.people, random.integers(3, 10))
         collector = economy.open_accounts(1)
-        economy.pay(givers, collector, economy.sums(150, 1, len(givers)), economy.hops(len(givers), 12))
+        economy.pay(
+            givers, collector, economy.sums(150, 1, len(givers)), economy.hops(len(givers), 12)
+        )
         buyer, seller = random.choice(economy.people, 2)
         path = np.array([buyer, *economy.open_accounts(1), seller])
         economy.pay(path[:-1], path[1:], economy.sums(5000, 1, 1) * [1, 0.98], economy.hops(2, 30))
@@ -142,14 +144,18 @@ def _peel_chain(economy: Economy) -> None:
     left = economy.sums(9000, 0.7, 1) * random.uniform(0.85, 0.97, len(links)).cumprod()
     when = economy.hops(len(links), 5)
     economy.pay(np.append(random.choice(economy.people), links[:-1]), links, left, when)
-    economy.pay(links[:-1], economy.popular(economy.shops, len(links) - 1), -np.diff(left), when[1:])
+    economy.pay(
+        links[:-1], economy.popular(economy.shops, len(links) - 1), -np.diff(left), when[1:]
+    )
 
 
 def _cycle(economy: Economy) -> None:
     ring = economy.recruit(int(economy.random.integers(3, 8)), "cycle")
     for _ in range(economy.random.integers(1, 4)):
         kept = economy.random.uniform(0.95, 1, len(ring)).cumprod()
-        economy.pay(ring, np.roll(ring, -1), economy.sums(3000, 0.7, 1) * kept, economy.hops(len(ring), 10))
+        economy.pay(
+            ring, np.roll(ring, -1), economy.sums(3000, 0.7, 1) * kept, economy.hops(len(ring), 10)
+        )
 
 
 def _scatter_gather(economy: Economy) -> None:
@@ -157,7 +163,9 @@ def _scatter_gather(economy: Economy) -> None:
     origin, end, middles = members[0], members[1], members[2:]
     parts, when = economy.sums(2000, 0.3, len(middles)), economy.hops(len(middles), 3)
     economy.pay(origin, middles, parts, when)
-    economy.pay(middles, end, parts * 0.97, when + economy.random.exponential(DAY / 2, len(middles)))
+    economy.pay(
+        middles, end, parts * 0.97, when + economy.random.exponential(DAY / 2, len(middles))
+    )
 
 
 _PLANTERS: dict[str, Callable[[Economy], None]] = dict(

@@ -4,6 +4,8 @@ import sys
 
 import click
 
+from sinktrace.app.cli.score import explain, score
+from sinktrace.app.cli.train import train
 from sinktrace.models.errors import SinktraceError
 
 
@@ -11,6 +13,10 @@ from sinktrace.models.errors import SinktraceError
 @click.version_option(package_name="sinktrace")
 def cli() -> None:
     """Score transaction graphs for money laundering and work the audit queue."""
+
+
+for command in (train, score, explain):
+    cli.add_command(command)
 
 
 def main() -> None:

@@ -1,0 +1,85 @@
+"""What the commands that train and score share: options, progress bars and notes."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from sinktrace.training.settings import Progress
+
+bundle_option = click.option(
+    "--bundle",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    required=True,
+    help="The folder that `sinktrace train` wrote.",
+)
+device_option = click.option(
+    "--device",
+    type=click.Choice(["auto", "cpu", "cuda"], case_sensitive=False),
+    default="auto",
+    envvar="SINKTRACE_DEVICE",
+    show_envvar=True,
+    show_default=True,
+    help="auto takes a GPU where there is one.",
+)
+span_option = click.option(
+    "--allow-span-mismatch",
+    is_flag=True,
+    help="Score a batch under half or over twice the span that the model learned from.",
+)
+method_option = click.option(
+    "--method",
+    type=click.Choice(["auto", "paper"]),
+    default="auto",
+    show_default=True,
+    help="auto keeps the best of trees, a directed GraphSAGE and their blend.",
+)
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True
+)
+window_option = click.option(
+    "--window", metavar="LENGTH", help="Learn from spans like those to be uploaded, as 7d."
+)
+
+
+def share_option(name: str, help_text: str, **settings: Any) -> Callable[..., Any]:
+    def not_nan(_: click.Context, __: click.Parameter, value: float | None) -> float | None:
+        if value != value:
+            raise click.BadParameter("it must be a number")
+        return value
+
+    kind = click.FloatRange(0, 1, min_open=True)
+    return click.option(name, type=kind, callback=not_nan, help=help_text, **settings)
+
+
+@contextmanager
+def progress_bars() -> Iterator["Progress"]:
+    """A bar for each stage on a terminal, and nothing elsewhere."""
+    import rich.console
+    import rich.progress
+
+    console = rich.console.Console(stderr=True)
+    stages: dict[str, rich.progress.TaskID] = {}
+    with rich.progress.Progress(
+        rich.progress.TextColumn("{task.description}"),
+        rich.progress.BarColumn(),
+        rich.progress.TimeElapsedColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+    ) as bars:
+
+        def advance(stage: str, done: int, total: int) -> None:
+            if stage not in stages:
+                stages[stage] = bars.add_task(stage)
+            bars.update(stages[stage], completed=done, total=total)
+
+        yield advance
+
+
+def echo_notes(notes: Iterable[str]) -> None:
+    for note in dict.fromkeys(notes):
+        click.echo(f"Note: {note}")

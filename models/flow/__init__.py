@@ -1,0 +1,1 @@
+"""Measures of how money moves through each node, from topology, amounts and times."""

@@ -1,0 +1,121 @@
+"""Scoring with a trained two-layer GraphSAGE."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from sinktrace.models.adjacency import Neighbours, Relation, cost_blocks, row_blocks
+from sinktrace.models.encoding import Encoder
+from sinktrace.models.neighbourhood import ENTRIES_PER_BLOCK, Path, Scope
+from sinktrace.models.view import Rows, View
+
+UNDIRECTED: tuple[Relation, ...] = ("counterparties",)
+DIRECTED: tuple[Relation, ...] = ("payers", "payees")
+
+
+def mean_of(neighbours: Neighbours, table: Tensor) -> Tensor:
+    gathered, values = neighbours.gather(table)
+    return gathered.mean(values.double())
+
+
+@dataclass(frozen=True)
+class Sage:
+    """With x the encoded measures, and slot 0 the node itself and slots 1..R its relations:
+
+        h(v)        = relu(hidden_bias + Σ_r hidden_weight[r] · mean of x over slot r of v)
+        log-odds(v) = output_bias + Σ_r output_weight[r] · mean of h over slot r of v
+
+    hidden_weight (1 + R, hidden, inputs), output_weight (1 + R, hidden). The paper's network has
+    one undirected relation; the directed one has payers and payees. It runs in float64, so nodes
+    with the same surroundings tie exactly whatever the order of the rows.
+    """
+
+    encoder: Encoder
+    hidden_weight: Tensor
+    hidden_bias: Tensor
+    output_weight: Tensor
+    output_bias: Tensor
+
+    @property
+    def relations(self) -> tuple[Relation, ...]:
+        return UNDIRECTED if len(self.output_weight) == 2 else DIRECTED
+
+    def _inputs(self, view: View, rows: Rows) -> Tensor:
+        return self.encoder(view.values(rows), view.clusters)
+
+    def log_odds(self, view: View) -> Tensor:
+        slots, hidden, _ = self.hidden_weight.shape
+        relations = [view.adjacency[relation] for relation in self.relations]
+        # A mean commutes with a linear map, so the narrow projections are what is averaged.
+        projected = view.derived.new_empty(slots, view.node_count, hidden)
+        for block in row_blocks(view.node_count):
+            projected[:, block] = self._inputs(view, block) @ self.hidden_weight.mT
+        votes = self.output_weight.new_empty(view.node_count, slots)
+        for block in cost_blocks(view.adjacency.counterparties.degree + 1, ENTRIES_PER_BLOCK):
+            state = self.hidden_bias + projected[0, block]
+            for slot, neighbours in enumerate(relations, 1):
+                state += mean_of(neighbours.take(block), projected[slot])
+            votes[block] = state.relu_() @ self.output_weight.T
+        total = self.output_bias + votes[:, 0]
+        for slot, neighbours in enumerate(relations, 1):
+            total += neighbours.mean(votes[:, slot, None].contiguous())[:, 0]
+        return total.float()
+
+    @property
+    def _steps(self) -> list[Path]:
+        return [(), *((relation,) for relation in self.relations)]
+
+    def scopes(self) -> list[Scope]:
+        return list(dict.fromkeys(Scope(a + b) for a in self._steps for b in self._steps))
+
+    def attribute(self, view: View, nodes: Tensor, typical: Tensor) -> dict[Scope, Tensor]:
+        """(nodes, measures) log-odds for each scope: integrated gradients from a typical node.
+
+        With one hidden layer the integral is exact, and the shares add up to the node's log-odds
+        less those of a typical node among typical neighbours.
+        """
+        baseline = self.encoder(typical[None], view.clusters)[0]
+        shape = (len(nodes), len(view.measures))
+        shares = {scope: typical.new_zeros(shape) for scope in self.scopes()}
+        for slot, first in enumerate(self._steps):
+            for rows, carriers, weights in self._carriers(view, nodes, first):
+                through = self._through(view, carriers, slot, baseline)
+                for second, share in zip(self._steps, through, strict=True):
+                    shares[Scope(first + second)].index_add_(0, rows, (weights * share).float())
+        return shares
+
+    def _carriers(
+        self, view: View, nodes: Tensor, first: Path
+    ) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+        """Blocks of (row of `nodes`, a node whose hidden state reaches it, its weight)."""
+        rows, carriers = torch.arange(len(nodes), device=nodes.device), nodes
+        count = torch.ones_like(nodes)
+        if first:
+            neighbours = view.adjacency[first[0]].take(nodes)
+            rows, carriers, count = neighbours.owners, neighbours.nodes, neighbours.degree
+        # By carrier, so that a hub next to many of the nodes is worked out about once.
+        carriers, order = carriers.sort(stable=True)
+        rows = rows[order]
+        for block in row_blocks(len(rows)):
+            yield rows[block], carriers[block], 1 / count[rows[block], None].double()
+
+    def _through(self, view: View, nodes: Tensor, slot: int, baseline: Tensor) -> Tensor:
+        """(1 + R, nodes, measures): how each slot's inputs move these nodes' vote in `slot`."""
+        distinct, repeat = nodes.unique(return_inverse=True)
+        means = [self._mean_inputs(view, view.adjacency[r].take(distinct)) for r in self.relations]
+        departure = torch.stack([self._inputs(view, distinct), *means]) - baseline
+        resting = self.hidden_bias + self.hidden_weight.sum(0) @ baseline
+        shift = (departure @ self.hidden_weight.mT).sum(0)
+        slope = (((resting + shift).relu() - resting.relu()) / shift).nan_to_num_().clamp_(0, 1)
+        share = (slope * self.output_weight[slot]) @ self.hidden_weight * departure
+        by_measure = share.new_zeros(*share.shape[:2], len(view.measures))
+        return by_measure.index_add_(2, self.encoder.origins(view.clusters), share)[:, repeat]
+
+    def _mean_inputs(self, view: View, neighbours: Neighbours) -> Tensor:
+        owners = neighbours.owners
+        total = self.hidden_weight.new_zeros(len(neighbours.degree), self.hidden_weight.shape[2])
+        for block in row_blocks(len(owners)):
+            total.index_add_(0, owners[block], self._inputs(view, neighbours.nodes[block]))
+        return total / neighbours.degree.clamp(min=1)[:, None]

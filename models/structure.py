@@ -1,0 +1,51 @@
+"""The paper's five structural measures."""
+
+import torch
+from torch import Tensor
+
+from sinktrace.models.adjacency import Adjacency, Neighbours, triangle_corners
+
+DAMPING = 0.85
+# Fixed, so that no other component decides when a node stops. 0.85 ** 128 is below 1e-9.
+PAGERANK_ROUNDS = 128
+
+STRUCTURE = ("payers", "payees", "pagerank", "clustering", "degree_ratio")
+
+
+def pagerank_mass(payers: Neighbours, payees: Neighbours) -> Tensor:
+    """Solves x(v) = 1 + 0.85 Σ x(u) / out(u) over edges u→v. x / Σx is PageRank."""
+    passing = payers.matrix(DAMPING / payees.degree.double()[payers.nodes])
+    ones = passing.values().new_ones(payers.node_count)
+    mass = ones
+    for _ in range(PAGERANK_ROUNDS):
+        mass = torch.addmv(ones, passing, mass)
+    return mass
+
+
+def clustering_coefficient(adjacency: Adjacency) -> Tensor:
+    both = adjacency.counterparties
+    count = torch.zeros_like(both.degree)
+    for corners in triangle_corners(adjacency):
+        nodes = torch.cat(corners)
+        count.index_add_(0, nodes, torch.ones_like(nodes))
+    degree = both.without_loops().degree.double()
+    return 2 * count / (degree * (degree - 1)).clamp(min=1)
+
+
+def measure_structure(adjacency: Adjacency) -> Tensor:
+    """(n, 5) float32, in the order of STRUCTURE. Rounding from float64 hides the order of sums."""
+    payers, payees = adjacency.payers.degree.double(), adjacency.payees.degree.double()
+    mass = pagerank_mass(adjacency.payers, adjacency.payees)
+    columns = [payers, payees, mass, clustering_coefficient(adjacency), payers / (payees + 1)]
+    return torch.stack(columns, 1).float()
+
+
+def pagerank_total(structure: Tensor) -> float:
+    return float(structure[:, STRUCTURE.index("pagerank")].double().sum())
+
+
+def log_structure(structure: Tensor, training_total: float) -> Tensor:
+    """The measures as the paper transforms them, with PageRank on the training graph's scale."""
+    payers, payees, mass, clustering, ratio = structure.double().unbind(1)
+    rank = 1000 * mass / training_total
+    return torch.stack([payers.log1p(), payees.log1p(), rank.log1p(), clustering, ratio.log1p()], 1)

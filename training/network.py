@@ -1,0 +1,219 @@
+"""Training a two-layer GraphSAGE with PyTorch Geometric's layers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+from torch_geometric.nn import SAGEConv
+
+from sinktrace.models.adjacency import Adjacency, Neighbours, Relation, row_blocks
+from sinktrace.models.encoding import Encoder
+from sinktrace.models.graph import Array
+from sinktrace.models.sage import DIRECTED, UNDIRECTED, Sage
+from sinktrace.models.view import View
+from sinktrace.training.metrics import average_precision
+from sinktrace.training.settings import Progress, no_progress
+
+
+@dataclass(frozen=True)
+class NetworkSettings:
+    name: str
+    relations: tuple[Relation, ...]
+    hidden: int = 64
+    dropout: float = 0.5
+    learning_rate: float = 0.001
+    weight_decay: float = 5e-4
+    epochs: int = 100
+    patience: int = 20
+
+
+PAPER_NETWORK = NetworkSettings("the paper's network", UNDIRECTED)
+DIRECTED_NETWORK = NetworkSettings(
+    "the directed network", DIRECTED, dropout=0.25, learning_rate=0.01, epochs=150
+)
+
+
+@dataclass(frozen=True)
+class Block:
+    """All that reaches the loss: the labelled nodes (`targets`) and their neighbours.
+
+    `inputs` holds each such node's own input and then its mean over each relation. The first
+    layer's aggregate never changes, so it is worked out once.
+    """
+
+    inputs: Tensor
+    targets: Tensor
+    means: Sequence[tuple[Tensor, Tensor]]
+
+    @classmethod
+    def around(
+        cls, adjacency: Adjacency, x: Tensor, relations: Sequence[Relation], labelled: Tensor
+    ) -> "Block":
+        around = [adjacency[relation].take(labelled) for relation in relations]
+        needed = torch.cat([labelled, *(neighbours.nodes for neighbours in around)]).unique()
+        inputs = [x[needed], *(adjacency[r].take(needed).mean(x) for r in relations)]
+        means = []
+        for each in around:
+            local = Neighbours(each.offsets, torch.searchsorted(needed, each.nodes), len(needed))
+            mean = local.matrix(1 / local.degree[local.owners].float())
+            means.append((mean, mean.t().to_sparse_csr()))
+        return cls(torch.cat(inputs, 1), torch.searchsorted(needed, labelled), means)
+
+
+class _SparseProduct(torch.autograd.Function):
+    """matrix @ dense. PyTorch's own would transpose the matrix again in every backward pass."""
+
+    @staticmethod
+    def forward(context: torch.autograd.function.FunctionCtx, *arguments: Tensor) -> Tensor:
+        dense, matrix, transposed = arguments
+        context.save_for_backward(transposed)
+        return matrix @ dense
+
+    @staticmethod
+    def backward(
+        context: "torch.autograd.Function", *gradients: Tensor
+    ) -> tuple[Tensor, None, None]:
+        return context.saved_tensors[0] @ gradients[0], None, None
+
+
+class Network(nn.Module):
+    """One SAGEConv for each relation and layer; the first of a layer holds the root and the bias."""
+
+    def __init__(self, width: int, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.dropout = settings.dropout
+        self.first, self.second = (
+            nn.ModuleList(
+                SAGEConv(size_in, size_out, root_weight=not slot, bias=not slot)
+                for slot in range(len(settings.relations))
+            )
+            for size_in, size_out in ((width, settings.hidden), (settings.hidden, 2))
+        )
+
+    @staticmethod
+    def _parameters_of(layer: Sequence[SAGEConv]) -> tuple[Tensor, Tensor]:
+        """(1 + relations, out, in) weights, root first, and the bias."""
+        weights = [layer[0].lin_r.weight, *(conv.lin_l.weight for conv in layer)]
+        return torch.stack(weights), layer[0].lin_l.bias
+
+    def hidden(self, block: Block) -> Tensor:
+        weight, bias = self._parameters_of(list(self.first))
+        return torch.addmm(bias, block.inputs, weight.transpose(0, 1).flatten(1).T).relu_()
+
+    def logits(self, block: Block, hidden: Tensor) -> Tensor:
+        weight, bias = self._parameters_of(list(self.second))
+        own, *others = (hidden @ weight.flatten(0, 1).T).split(2, 1)
+        total = bias + own[block.targets]
+        for votes, (mean, transposed) in zip(others, block.means, strict=True):
+            total = total + _SparseProduct.apply(votes.contiguous(), mean, transposed)
+        return total
+
+    def export(self, encoder: Encoder) -> Sage:
+        hidden_weight, hidden_bias, weight, bias = (
+            value.detach().double()
+            for layer in (self.first, self.second)
+            for value in self._parameters_of(list(layer))
+        )
+        # Softmax over two classes depends only on the difference of the logits.
+        odds_weight, odds_bias = weight[:, 1] - weight[:, 0], bias[1] - bias[0]
+        return Sage(encoder, hidden_weight, hidden_bias, odds_weight, odds_bias)
+
+
+class Run:
+    """One network learning from the block's targets that `fitted` marks."""
+
+    def __init__(
+        self, block: Block, label: Tensor, fitted: Tensor, settings: NetworkSettings, seed: int
+    ) -> None:
+        width = block.inputs.shape[1] // (1 + len(settings.relations))
+        with torch.random.fork_rng([]):
+            torch.manual_seed(seed)
+            self.network = Network(width, settings).to(label.device)
+        self.block, self.settings = block, settings
+        self.random = torch.Generator(label.device).manual_seed(seed)
+        self.label = label.masked_fill(~fitted, -1)
+        counts = torch.bincount(label[fitted], minlength=2)
+        self.class_weight = counts.sum() / (2 * counts)
+        self.optimiser = torch.optim.Adam(
+            self.network.parameters(), settings.learning_rate, weight_decay=settings.weight_decay
+        )
+        # The first layer has no dropout before it, so one pass serves to validate and to train.
+        self._hidden = self.network.hidden(block)
+
+    def _dropped(self, hidden: Tensor) -> Tensor:
+        # Eight random bytes a draw: drawing a float for each unit costs more than the layer does.
+        words = torch.empty(
+            len(hidden), hidden.shape[1] // 8, dtype=torch.int64, device=hidden.device
+        )
+        noise = words.random_(-(2**63), None, generator=self.random).view(torch.uint8)
+        kept = (noise >= round(256 * self.settings.dropout)).view(torch.uint8)
+        return hidden * kept.float().div_(1 - self.settings.dropout)
+
+    def step(self) -> None:
+        self.optimiser.zero_grad()
+        logits = self.network.logits(self.block, self._dropped(self._hidden))
+        loss = cross_entropy(logits, self.label, self.class_weight, ignore_index=-1)
+        torch.autograd.backward(loss)
+        self.optimiser.step()
+        self._hidden = self.network.hidden(self.block)
+
+    @torch.no_grad()
+    def log_odds(self) -> Array:
+        return self.network.logits(self.block, self._hidden).diff(dim=1)[:, 0].cpu().numpy()
+
+
+def encode_all(view: View, encoder: Encoder) -> Tensor:
+    blocks = row_blocks(view.node_count)
+    return torch.cat([encoder(view.values(block), view.clusters).float() for block in blocks])
+
+
+def stop_early(
+    block: Block,
+    encoder: Encoder,
+    label: Tensor,
+    held_out_in: Array,
+    settings: NetworkSettings,
+    seed: int,
+    progress: Progress = no_progress,
+) -> tuple[list[Sage], int]:
+    """Trains a network for each fold in step, watching PR-AUC over all the held-out labels.
+
+    Returns the networks as they were at the best epoch, and that epoch.
+    """
+    folds = [held_out_in == fold for fold in range(held_out_in.max() + 1)]
+    runs = [Run(block, label, label.new_tensor(~fold).bool(), settings, seed) for fold in folds]
+    truth = np.concatenate([label.cpu().numpy()[fold] for fold in folds])
+    best, best_epoch, networks = -1.0, 0, []
+    for epoch in range(1, settings.epochs + 1):
+        for run in runs:
+            run.step()
+        watched = [run.log_odds()[fold] for run, fold in zip(runs, folds, strict=True)]
+        quality = average_precision(truth, np.concatenate(watched))
+        # A tie goes to the later epoch: a small validation set can be perfect by luck at once.
+        if quality >= best:
+            best, best_epoch = quality, epoch
+            networks = [run.network.export(encoder) for run in runs]
+        progress(f"Validating {settings.name}", epoch, settings.epochs)
+        if epoch - best_epoch >= settings.patience:
+            break
+    progress(f"Validating {settings.name}", settings.epochs, settings.epochs)
+    return networks, best_epoch
+
+
+def fit_network(
+    block: Block,
+    encoder: Encoder,
+    label: Tensor,
+    epochs: int,
+    settings: NetworkSettings,
+    seed: int,
+    progress: Progress = no_progress,
+) -> Sage:
+    run = Run(block, label, torch.ones_like(label, dtype=torch.bool), settings, seed)
+    for epoch in range(1, epochs + 1):
+        run.step()
+        progress(f"Fitting {settings.name}", epoch, epochs)
+    return run.network.export(encoder)

@@ -1,0 +1,108 @@
+"""From a graph and its labels to a model that can be saved as a bundle."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sinktrace.ingest.values import parse_time_option
+from sinktrace.models.bundle import save_bundle
+from sinktrace.models.device import resolve_device
+from sinktrace.models.errors import InputError
+from sinktrace.models.graph import Graph, Labels
+from sinktrace.models.manifest import Manifest
+from sinktrace.training.evaluation import Evaluation, has_both_classes, on_test, on_validation
+from sinktrace.training.fitting import Fitted, fit_model
+from sinktrace.training.samples import Sample, cut_windows, parse_window, split_at, whole_sample
+from sinktrace.training.settings import Progress, TrainSettings, no_progress
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    """`test` is None without `until`, or where the labels after it lack one of the classes."""
+
+    settings: TrainSettings
+    until: float | None
+    sample: Sample
+    fitted: Fitted
+    validation: Evaluation
+    test: Evaluation | None
+    notes: list[str]
+
+    def metrics(self) -> dict[str, Any]:
+        return {
+            each.kind: each.metrics().model_dump()
+            | {"sink_cluster": each.sink_profile().model_dump()}
+            for each in (self.validation, self.test)
+            if each
+        }
+
+    def save(self, folder: Path | str, file_hashes: Mapping[str, str] | None = None) -> Manifest:
+        """`file_hashes` records the files that the graph was read from."""
+        provenance = {
+            "seed": self.settings.seed,
+            "settings": self.settings.model_dump() | {"epochs": dict(self.fitted.epochs)},
+            "training_data": {"content": _content_hash(self.sample), **(file_hashes or {})},
+            "metrics": self.metrics(),
+        }
+        return save_bundle(Path(folder), self.fitted.model, provenance, {})
+
+
+def _content_hash(sample: Sample) -> str:
+    """Of the training period as it was read, whatever the files' format and row order."""
+    graph = sample.graph
+    edges = [graph.source, graph.target, graph.edge_times, graph.edge_amounts]
+    order = np.lexsort(edges)
+    digest = hashlib.sha256("\0".join(graph.ids.to_pylist()).encode())
+    for values in (*(column[order] for column in edges), sample.label, sample.time, graph.features):
+        if values is not None:
+            digest.update(np.ascontiguousarray(values))
+    return digest.hexdigest()
+
+
+def resolve_until(until: str | float | None, graph: Graph) -> float | None:
+    return parse_time_option(until, graph.time_unit) if isinstance(until, str) else until
+
+
+def split_history(
+    history: Sample, until: float | None, window: str | float | None
+) -> tuple[Sample, Sample | None]:
+    """The samples to fit on and to test on."""
+    training, test = (history, None) if until is None else split_at(history, until)
+    if window is not None:
+        length = parse_window(window, history.graph.time_unit)
+        training = cut_windows(training, length)
+        test = cut_windows(test, length, until) if test else None
+    return training, test
+
+
+def train(
+    graph: Graph,
+    labels: Labels | None,
+    settings: TrainSettings | None = None,
+    device: str = "auto",
+    progress: Progress = no_progress,
+) -> TrainedModel:
+    settings = settings or TrainSettings()
+    chosen = resolve_device(device)
+    if labels is None:
+        raise InputError("Training needs labels.")
+    until = resolve_until(settings.until, graph)
+    training, later = split_history(whole_sample(graph, labels), until, settings.window)
+    fitted = fit_model(training, settings, chosen, progress)
+
+    notes, test = list(fitted.notes), None
+    if later and has_both_classes(later.label):
+        test = on_test(fitted.model, later)
+    elif later:
+        notes.append("The labels after --until do not hold both classes, so nothing was tested.")
+    if len(graph.assets) > 1 and fitted.model.spec.inputs.asset:
+        notes.append(
+            f"The edges mix {len(graph.assets)} assets. The model uses amounts in the commonest, "
+            f"{fitted.model.spec.inputs.asset}; --asset chooses another."
+        )
+    validation = on_validation(fitted, training)
+    return TrainedModel(settings, until, training, fitted, validation, test, notes)
