@@ -6,6 +6,10 @@ import click
 
 from sinktrace.app.cli.score import explain, score
 from sinktrace.app.cli.train import train
+from sinktrace.app.cli.demo import demo
+from sinktrace.app.cli.keys import keys
+from sinktrace.app.cli.models import models
+from sinktrace.app.cli.serve import serve, worker
 from sinktrace.models.errors import SinktraceError
 
 
@@ -17,6 +21,13 @@ def cli() -> None:
 
 for command in (train, score, explain):
     cli.add_command(command)
+
+
+cli.add_command(demo)
+cli.add_command(keys)
+cli.add_command(models)
+cli.add_command(serve)
+cli.add_command(worker)
 
 
 def main() -> None:

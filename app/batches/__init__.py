@@ -1,0 +1,1 @@
+"""Uploaded graphs, from their arrival to their ranked scores."""

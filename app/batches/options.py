@@ -1,0 +1,84 @@
+"""A batch's options: those of the reader and of the scorer, as JSON or as form fields."""
+
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from sinktrace.ingest.options import ReadOptions
+from sinktrace.models.errors import InputError
+from sinktrace.models.ranking import ScoreOptions
+
+Part = TypeVar("Part", bound=BaseModel)
+
+
+class BatchOptions(ReadOptions, ScoreOptions):
+    """How a batch is read and scored."""
+
+    def part(self, model: type[Part]) -> Part:
+        return model.model_validate(self.model_dump(include=set(model.model_fields)))
+
+
+# The command line names these in the singular, as each is given once for each value.
+FORM_NAMES = {"columns": "column", "features": "feature"}
+_FIELD_OF = {form_name: name for name, form_name in FORM_NAMES.items()}
+_PROPERTIES = BatchOptions.model_json_schema()["properties"]
+
+
+def from_json(fields: dict[str, Any]) -> BatchOptions:
+    try:
+        return BatchOptions.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = ".".join(map(str, first["loc"]))
+        if first["type"] == "extra_forbidden":
+            known = ", ".join(["edges", "nodes", *BatchOptions.model_fields])
+            raise InputError(f"There is no field {name!r}. The fields are {known}.") from None
+        raise InputError(f"{name}: {first['msg'].removeprefix('Value error, ')}.") from None
+
+
+def from_form(pairs: Iterable[tuple[str, str]]) -> BatchOptions:
+    """A list is its field repeated, a mapping is KEY=VALUE repeated, and an empty field is unset."""
+    fields: dict[str, Any] = {}
+    for given, text in pairs:
+        if not text:
+            continue
+        name = _FIELD_OF.get(given, given)
+        shape = _shape(_PROPERTIES.get(name, {}))
+        if shape == "array":
+            fields.setdefault(name, []).append(text)
+        elif shape == "object":
+            key, equals, value = text.partition("=")
+            if not equals:
+                raise InputError(f"{given}: write ROLE=COLUMN, as source=From, not {text!r}.")
+            _set_once(fields.setdefault(name, {}), key.strip().lower(), value)
+        else:
+            _set_once(fields, name, text)
+    return from_json(fields)
+
+
+def form_properties() -> dict[str, Any]:
+    """The OpenAPI schema of each option as a form field."""
+    properties = {}
+    for name, schema in _PROPERTIES.items():
+        field = dict(schema.get("anyOf", [schema])[0], description=schema["description"])
+        if _shape(schema) in ("array", "object"):
+            field = {"type": "array", "items": {"type": "string"}, "default": []}
+            spelling = " Write each as `source=From`." if _shape(schema) == "object" else ""
+            field["description"] = schema["description"] + spelling
+        elif schema["default"] is None:
+            # The API page would otherwise fill the field with the word "string".
+            field.pop("minLength", None)
+            field["examples"] = [""]
+        properties[FORM_NAMES.get(name, name)] = field
+    return properties
+
+
+def _shape(schema: dict[str, Any]) -> str | None:
+    shape: str | None = schema.get("anyOf", [schema])[0].get("type")
+    return shape
+
+
+def _set_once(fields: dict[str, Any], name: str, value: str) -> None:
+    if fields.setdefault(name, value) != value:
+        raise InputError(f"{name} is given twice, with different values.")

@@ -1,0 +1,91 @@
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from sinktrace.app.batches.options import BatchOptions
+from sinktrace.app.jobs.tables import Status
+from sinktrace.models.ranking import ScoreSummary
+
+InputKind: TypeAlias = Literal["edges", "nodes", "json"]
+
+_NEXT = Field(description="The next page's URL, or null on the last page.", examples=[None])
+_VERSION = Field(description="The model that scores the batch.", examples=["5f2c9a1e77b04d13"])
+
+
+class InputFile(BaseModel):
+    kind: InputKind = Field(description="A file of a form, or a whole JSON body.")
+    name: str = Field(examples=["january.csv"])
+    bytes: int = Field(examples=[1843200])
+    sha256: str = Field(examples=["9c1185a5" * 8])
+
+
+class BatchState(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    id: str = Field(examples=["3b9e0c5a41d27f68a0c4e1b7"])
+    status: Status
+    error: str | None = Field(description="Why it failed.", examples=[None])
+    bundle_version: str = _VERSION
+    submitted_by: str = Field(description="The name of the key.", examples=["nightly-export"])
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    inputs: list[InputFile]
+    options: BatchOptions
+    summary: ScoreSummary | None = Field(description="Null until the batch is done.")
+
+
+class BatchPage(BaseModel):
+    total: int = Field(examples=[1])
+    items: list[BatchState] = Field(description="Newest first.")
+    next: str | None = _NEXT
+
+
+class Reason(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    factor: str = Field(examples=["payers"])
+    text: str = Field(examples=["is paid by 41 accounts; typical 2"])
+    value: float | None = Field(examples=[41])
+    typical: float | None = Field(examples=[2])
+    weight: float | None = Field(description="How much it raised the score.", examples=[1.8])
+
+
+class ScoredNode(BaseModel):
+    """A row of the scores table, with every column that the model gave it."""
+
+    model_config = ConfigDict(extra="allow")
+
+    rank: int = Field(examples=[1])
+    id: str = Field(examples=["acct-0417"])
+    score: float = Field(examples=[0.97])
+    in_queue: bool
+    cluster: int = Field(examples=[4])
+    in_sink_cluster: bool
+    sink_distance: float = Field(examples=[0.02])
+    archetype: str = Field(description="The name of its cluster.", examples=["sink"])
+    overflow: bool = Field(
+        description="Above the risk threshold, but outside the queue.", examples=[False]
+    )
+    patterns: list[str] = Field(examples=[["fan-in"]])
+    reasons: list[Reason] = Field(description="Empty outside the queue: ask for an explanation.")
+    neighbours: list[str] = Field(
+        description="The ids that carry its score.", examples=[["acct-0093", "acct-2210"]]
+    )
+
+
+class RankedPage(BaseModel):
+    total: int = Field(description="Nodes in this list, over all its pages.", examples=[1])
+    items: list[ScoredNode]
+    next: str | None = _NEXT
+    nodes: int = Field(description="Nodes in the batch.", examples=[100])
+    overflow: int = Field(description="Nodes above the risk threshold that missed the queue.")
+    bundle_version: str = _VERSION
+    span_overridden: bool = Field(
+        description="The batch's time span does not fit the model, and was allowed.",
+        examples=[False],
+    )
+    notes: list[str] = Field(
+        description="What to know of the reading and the scoring.", examples=[[]]
+    )

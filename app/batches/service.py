@@ -1,0 +1,142 @@
+"""Accepting, finding, cancelling and deleting batches."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, and_, func, select, true
+from sqlalchemy.orm import Session
+
+from sinktrace.app.access.roles import Caller, Permission
+from sinktrace.app.batches.folders import batch_folder, input_folder
+from sinktrace.app.batches.tables import Batch
+from sinktrace.app.batches.upload import Upload
+from sinktrace.app.context import Context
+from sinktrace.app.database import new_id, take_turns
+from sinktrace.app.errors import ConflictError, ForbiddenError, NotFoundError
+from sinktrace.app.jobs.queue import JobQueue, check_room
+from sinktrace.app.jobs.tables import UNFINISHED, Status
+from sinktrace.app.registry.service import live_version
+from sinktrace.models.errors import InputError
+
+
+def check_admission(context: Context, caller: Caller, idempotency_key: str | None) -> None:
+    """Refuse, before its body is read, a batch that `accept_batch` would refuse."""
+    with context.database.read() as session:
+        if _earlier_try(session, caller, idempotency_key) is None:
+            _admit(context, session, caller)
+
+
+def accept_batch(
+    context: Context, jobs: JobQueue, caller: Caller, upload: Upload, idempotency_key: str | None
+) -> Batch:
+    """Store the files, then the batch and its job together. A retry gets the earlier batch."""
+    batch = Batch(
+        id=new_id(),
+        owner=caller.id,
+        submitted_by=caller.name,
+        inputs=[file.model_dump() for file in upload.inputs],
+        options=upload.options.model_dump(mode="json"),
+        idempotency_key=idempotency_key,
+    )
+    committing = False
+    try:
+        for file in upload.inputs:
+            key = f"{input_folder(batch.id)}/{file.kind}"
+            context.storage.move_in(upload.folder / file.kind, key)
+        with context.database.write() as session:
+            take_turns(session.connection(), caller.id)
+            if earlier := _earlier_try(session, caller, idempotency_key):
+                _check_same_request(earlier, batch)
+                return earlier
+            batch.bundle_version = _admit(context, session, caller)
+            jobs.add(session, batch)
+            # A commit whose answer is lost may have happened, so from here on the files stay.
+            committing = True
+        return batch
+    finally:
+        if not committing:
+            context.storage.remove_folder(batch_folder(batch.id))
+
+
+def find_batch(session: Session, caller: Caller, batch_id: str, *, lock: bool = False) -> Batch:
+    query = select(Batch).where(Batch.id == batch_id, _visible_to(caller))
+    batch = None
+    if batch_id.isprintable():
+        batch = session.scalar(query.with_for_update() if lock else query)
+    if batch is None:
+        raise NotFoundError(f"There is no batch {batch_id!r}.")
+    return batch
+
+
+def find_done_batch(session: Session, caller: Caller, batch_id: str) -> Batch:
+    batch = find_batch(session, caller, batch_id)
+    if batch.status in UNFINISHED:
+        raise ConflictError(f"The batch is {batch.status}. Ask again when it is done.")
+    if batch.status == Status.CANCELLED:
+        raise ConflictError("The batch was cancelled, so it has no results.")
+    if batch.status == Status.FAILED:
+        raise ConflictError(f"The batch failed, so it has no results. {batch.error}")
+    return batch
+
+
+def list_batches(
+    session: Session, caller: Caller, status: Status | None, offset: int, limit: int
+) -> tuple[int, Sequence[Batch]]:
+    """How many there are, and one page of them, newest first."""
+    chosen = and_(_visible_to(caller), Batch.status == status if status else true())
+    total = session.execute(select(func.count(Batch.id)).where(chosen)).scalar_one()
+    newest_first = select(Batch).where(chosen).order_by(Batch.created_at.desc(), Batch.id)
+    return total, session.scalars(newest_first.offset(offset).limit(limit)).all()
+
+
+def cancel_batch(context: Context, caller: Caller, batch_id: str) -> Batch:
+    """The worker watches the row of the batch that it is scoring, and kills its scorer."""
+    with context.database.write() as session:
+        batch = find_batch(session, caller, batch_id, lock=True)
+        if batch.owner != caller.id and not caller.may(Permission.CANCEL_OTHERS_BATCHES):
+            raise ForbiddenError(f"The role {caller.role} may cancel only its own batches.")
+        if batch.status in UNFINISHED:
+            batch.end(Status.CANCELLED)
+        elif batch.status != Status.CANCELLED:
+            raise ConflictError(f"The batch is already {batch.status}, so it cannot be cancelled.")
+    return batch
+
+
+def delete_batch(context: Context, caller: Caller, batch_id: str) -> None:
+    with context.database.write() as session:
+        batch = find_batch(session, caller, batch_id, lock=True)
+        session.delete(batch)
+    context.storage.remove_folder(batch_folder(batch.id))
+
+
+def _visible_to(caller: Caller) -> ColumnElement[bool]:
+    return true() if caller.may(Permission.READ_OTHERS_BATCHES) else Batch.owner == caller.id
+
+
+def _admit(context: Context, session: Session, caller: Caller) -> str:
+    """The version of the bundle that a batch accepted now is pinned to."""
+    version = live_version(session)
+    if version is None:
+        raise ConflictError(
+            "No model is live, so nothing can be scored. An admin adds one with "
+            "`sinktrace models add DIR` and makes it live with `sinktrace models promote VERSION`."
+        )
+    check_room(session, Batch, caller.id, context.settings.max_waiting_batches)
+    return version
+
+
+def _earlier_try(session: Session, caller: Caller, idempotency_key: str | None) -> Batch | None:
+    if idempotency_key is None:
+        return None
+    return session.scalar(select(Batch).filter_by(owner=caller.id, idempotency_key=idempotency_key))
+
+
+def _check_same_request(earlier: Batch, batch: Batch) -> None:
+    first, second = (
+        (each.options, [(file["kind"], file["sha256"]) for file in each.inputs])
+        for each in (earlier, batch)
+    )
+    if first != second:
+        raise InputError(
+            f"This Idempotency-Key was used for batch {earlier.id}, which has other data or "
+            "options. Give each batch its own."
+        )

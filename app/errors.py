@@ -1,0 +1,31 @@
+"""The service's own refusals. web/problems.py gives each its HTTP status."""
+
+from sinktrace.models.errors import SinktraceError
+
+
+class UnauthenticatedError(SinktraceError):
+    """The caller has not shown who they are."""
+
+
+class ForbiddenError(SinktraceError):
+    """The caller's role does not allow it."""
+
+
+class NotFoundError(SinktraceError):
+    """There is no such thing, or the caller may not know of it."""
+
+
+class ConflictError(SinktraceError):
+    """It cannot be done in the present state."""
+
+
+class UnsupportedMediaError(SinktraceError):
+    """The body is of a type that the route does not take."""
+
+
+class TooManyError(SinktraceError):
+    """The caller has too much work waiting."""
+
+
+class SetupError(SinktraceError):
+    """The service cannot start as it is set up."""

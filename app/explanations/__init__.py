@@ -1,0 +1,1 @@
+"""Reasons for any one node of a batch, worked out on request."""

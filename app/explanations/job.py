@@ -1,0 +1,37 @@
+"""Explaining one node, from its batch's stored input and with its batch's bundle."""
+
+from typing import Any
+
+from sinktrace.app.batches.job import stored_sources
+from sinktrace.app.batches.options import BatchOptions
+from sinktrace.app.batches.results import Results
+from sinktrace.app.batches.tables import Batch
+from sinktrace.app.errors import NotFoundError
+from sinktrace.app.explanations.schemas import Grounds
+from sinktrace.app.explanations.tables import Explanation
+from sinktrace.app.jobs.job import Bench, Job
+from sinktrace.ingest.options import ReadOptions
+from sinktrace.models.ranking import ScoreOptions
+
+
+def _explain(bench: Bench, explanation: Explanation) -> dict[str, Any]:
+    from sinktrace.models.scoring import explain
+    from sinktrace.training.pipeline import read_for_bundle
+
+    context = bench.context
+    with context.database.read() as session:
+        batch = session.get(Batch, explanation.batch_id)
+    if batch is None:
+        raise NotFoundError("The batch has been deleted.")
+    [node] = Results(context, batch.id).ranked(explanation.rank - 1, explanation.rank)
+    bundle = bench.bundle(batch.bundle_version)
+    options = BatchOptions.model_validate(batch.options)
+    with stored_sources(context, batch) as (edges, nodes):
+        reading = read_for_bundle(
+            bundle, edges, nodes, options.part(ReadOptions), context.settings.reading_limits
+        )
+    [row] = explain(bundle, reading.graph, [node["id"]], options.part(ScoreOptions)).to_pylist()
+    return {"result": Grounds.model_validate(row).model_dump(mode="json")}
+
+
+EXPLAIN_NODE = Job(Explanation, _explain)

@@ -1,0 +1,17 @@
+from pydantic import BaseModel, Field
+
+from sinktrace.app.batches.schemas import Reason
+from sinktrace.app.jobs.tables import Status
+
+
+class Grounds(BaseModel):
+    reasons: list[Reason] = Field(default_factory=list, description="Empty until it is done.")
+    neighbours: list[str] = Field(
+        default_factory=list, description="The ids that carry the score.", examples=[["acct-0093"]]
+    )
+
+
+class NodeExplanation(Grounds):
+    id: str = Field(examples=["acct-0417"])
+    status: Status
+    error: str | None = Field(default=None, description="Why it failed.", examples=[None])

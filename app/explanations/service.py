@@ -1,0 +1,65 @@
+"""The queue is explained as it is scored. Any other node is explained once, when asked for."""
+
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from sinktrace.app.access.roles import Caller
+from sinktrace.app.batches.results import Results
+from sinktrace.app.batches.service import find_batch, find_done_batch
+from sinktrace.app.context import Context
+from sinktrace.app.errors import NotFoundError
+from sinktrace.app.explanations.schemas import NodeExplanation
+from sinktrace.app.explanations.tables import Explanation
+from sinktrace.app.jobs.queue import JobQueue, check_room
+from sinktrace.app.jobs.tables import Status
+
+
+def request_explanation(
+    context: Context, jobs: JobQueue, caller: Caller, batch_id: str, node_id: str
+) -> NodeExplanation:
+    """The stored explanation, or a new job for it. One that failed is tried again."""
+    node = _find_node(context, caller, batch_id, node_id)
+    if node["in_queue"]:
+        return NodeExplanation(**node, status=Status.DONE)
+    with context.database.write() as session:
+        find_batch(session, caller, batch_id, lock=True)
+        row = _stored(session, batch_id, node)
+        if row is None or row.status == Status.FAILED:
+            check_room(session, Explanation, caller.id, context.settings.max_waiting_explanations)
+            if row:
+                session.delete(row)
+                session.flush()
+            row = Explanation(owner=caller.id, batch_id=batch_id, rank=node["rank"])
+            jobs.add(session, row, urgent=True)
+    return _describe(node, row)
+
+
+def find_explanation(
+    context: Context, caller: Caller, batch_id: str, node_id: str
+) -> NodeExplanation:
+    node = _find_node(context, caller, batch_id, node_id)
+    if node["in_queue"]:
+        return NodeExplanation(**node, status=Status.DONE)
+    with context.database.read() as session:
+        row = _stored(session, batch_id, node)
+    if row is None:
+        raise NotFoundError("Nobody has asked for this node's explanation. POST to this URL.")
+    return _describe(node, row)
+
+
+def _find_node(context: Context, caller: Caller, batch_id: str, node_id: str) -> dict[str, Any]:
+    with context.database.read() as session:
+        batch = find_done_batch(session, caller, batch_id)
+    return Results(context, batch.id).node(node_id)
+
+
+def _stored(session: Session, batch_id: str, node: dict[str, Any]) -> Explanation | None:
+    return session.scalar(select(Explanation).filter_by(batch_id=batch_id, rank=node["rank"]))
+
+
+def _describe(node: dict[str, Any], row: Explanation) -> NodeExplanation:
+    return NodeExplanation(
+        id=node["id"], status=Status(row.status), error=row.error, **(row.result or {})
+    )

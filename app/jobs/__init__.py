@@ -1,0 +1,1 @@
+"""Durable background work: the queue, the worker and its scorer process."""

@@ -1,0 +1,54 @@
+"""Putting work on the queue, in the transaction that stores it."""
+
+import logging
+
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from sinktrace.app.database import Database
+from sinktrace.app.errors import TooManyError
+from sinktrace.app.jobs.tables import UNFINISHED, JobRow
+
+APPLICATION = "sinktrace"
+QUEUE = "scorer"
+WORKFLOW = "run_job"
+# DBOS runs only the workflows of its own version, and would derive one from the source code.
+# Change this only with the workflow's steps or arguments.
+WORKFLOW_VERSION = "1"
+
+
+class JobQueue:
+    def __init__(self, database: Database) -> None:
+        logging.getLogger("dbos").setLevel(logging.WARNING)
+        DBOS.migrate(database.url)
+        self._client = DBOSClient(
+            system_database_engine=database.engine,
+            serializer=DBOSPortableJSONSerializer(),
+            application_name=APPLICATION,
+            lazy=True,
+        )
+
+    def add(self, session: Session, row: JobRow, *, urgent: bool = False) -> None:
+        """Store the row and its job together. Urgent jobs go before the others that wait."""
+        session.add(row)
+        session.flush()
+        options: EnqueueOptions = {
+            "workflow_name": WORKFLOW,
+            "queue_name": QUEUE,
+            "workflow_id": f"{row.__tablename__}:{row.id}",
+            "app_version": WORKFLOW_VERSION,
+            "priority": 1 if urgent else 2,
+        }
+        self._client.enqueue_in_transaction(session, options, row.__tablename__, row.id)
+
+
+def check_room(session: Session, table: type[JobRow], owner: str, limit: int) -> None:
+    """Refuse an owner who has `limit` unfinished rows in the table."""
+    waiting = select(func.count()).where(table.owner == owner, table.status.in_(UNFINISHED))
+    if session.execute(waiting).scalar_one() >= limit:
+        name = table.__tablename__
+        raise TooManyError(
+            f"You have {limit} {name} waiting, the most that SINKTRACE_MAX_WAITING_{name.upper()} "
+            "allows. Try again when one has finished."
+        )

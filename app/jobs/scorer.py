@@ -1,0 +1,87 @@
+"""The worker's handle on its scorer process."""
+
+import multiprocessing
+import signal
+import threading
+from collections.abc import Callable
+
+from sinktrace.app.errors import SetupError
+from sinktrace.app.jobs.scorer_process import Outcome, Ready, serve_jobs
+from sinktrace.app.processes import start_child
+from sinktrace.app.settings import Settings
+
+_CHECK_SECONDS = 0.2
+
+
+class Scorer:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._in_use = threading.Lock()
+        self._start()
+
+    def wait_until_ready(self, stopping: threading.Event) -> None:
+        try:
+            ready = self._receive(lambda: not stopping.is_set())
+        except EOFError:
+            ready = Ready(self._cause_of_death())
+        if ready and ready.error and not stopping.is_set():
+            raise SetupError(ready.error)
+
+    def run(self, kind: str, row_id: str, wanted: Callable[[], bool]) -> Outcome | None:
+        """Have the job done. Once `wanted` turns false, kill the process and return None."""
+        with self._in_use:
+            self._revive()
+            try:
+                self._pipe.send((kind, row_id))
+                while isinstance(message := self._receive(wanted), Ready):
+                    if message.error:
+                        self._kill()
+                        return Outcome(error=message.error)
+            except (EOFError, ConnectionError):
+                return Outcome(error=self._cause_of_death(), worth_retrying=True)
+            except BaseException:
+                # Left alive, it would give this job's answer to the next one.
+                self._kill()
+                raise
+            if message is None:
+                self._kill()
+            return message
+
+    def keep_warm(self) -> None:
+        """Replace a process that has died, before a job has to wait for that."""
+        if self._in_use.acquire(blocking=False):
+            try:
+                self._revive()
+            finally:
+                self._in_use.release()
+
+    def close(self) -> None:
+        with self._in_use:
+            self._kill()
+
+    def _start(self) -> None:
+        self._pipe, theirs = multiprocessing.Pipe()
+        with theirs:
+            self._process = start_child(serve_jobs, self._settings, theirs)
+
+    def _revive(self) -> None:
+        if not self._process.is_alive():
+            self._pipe.close()
+            self._start()
+
+    def _kill(self) -> None:
+        self._process.kill()
+        self._process.join()
+
+    def _receive(self, wanted: Callable[[], bool]) -> Ready | Outcome | None:
+        while not self._pipe.poll(_CHECK_SECONDS):
+            if not wanted():
+                return None
+        message: Ready | Outcome = self._pipe.recv()
+        return message
+
+    def _cause_of_death(self) -> str:
+        self._process.join()
+        if self._process.exitcode == -signal.SIGKILL:
+            return "The scorer was killed, most likely because the machine ran out of memory."
+        return f"The scorer crashed with exit status {self._process.exitcode}."

@@ -1,0 +1,91 @@
+"""The scorer process: it keeps PyTorch and the live bundle loaded, and does one job at a time."""
+
+import importlib
+import logging
+import signal
+from contextlib import suppress
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+from typing import Any
+
+from sqlalchemy.exc import OperationalError
+
+from sinktrace.app.context import open_context
+from sinktrace.app.jobs.catalogue import JOBS
+from sinktrace.app.jobs.job import Bench
+from sinktrace.app.registry.service import live_version
+from sinktrace.app.settings import Settings
+from sinktrace.models.errors import SinktraceError
+
+_log = logging.getLogger(__name__)
+_IDLE_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Ready:
+    """The scorer's first message: it has started, or cannot."""
+
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    values: dict[str, Any] = field(default_factory=dict)
+    error: str | None = None
+    worth_retrying: bool = False
+
+
+def serve_jobs(settings: Settings, worker: Connection) -> None:
+    # A signal to the whole process group is the worker's to act on.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    with suppress(EOFError, ConnectionError), open_context(settings) as context:
+        worker.send(_warm_up(settings))
+        bench, tried = Bench(context), None
+        while True:
+            if worker.poll(_IDLE_SECONDS):
+                worker.send(_work(bench, *worker.recv()))
+            else:
+                tried = _preload_live(bench, tried)
+
+
+def _warm_up(settings: Settings) -> Ready:
+    from sinktrace.models.device import resolve_device
+
+    try:
+        resolve_device(settings.device)
+    except SinktraceError as error:
+        return Ready(str(error))
+    importlib.import_module("sinktrace.training.pipeline")
+    return Ready()
+
+
+def _preload_live(bench: Bench, tried: str | None) -> str | None:
+    """Load a newly promoted bundle before a batch needs it. That batch reports any failure."""
+    with suppress(SinktraceError, OSError, OperationalError):
+        with bench.context.database.read() as session:
+            live = live_version(session)
+        if live not in (None, tried):
+            tried = live
+            bench.bundle(live)
+    return tried
+
+
+def _work(bench: Bench, kind: str, row_id: str) -> Outcome:
+    job = JOBS[kind]
+    try:
+        with bench.context.database.read() as session:
+            row = session.get(job.table, row_id)
+        return Outcome(job.work(bench, row) if row else {})
+    except SinktraceError as error:
+        return Outcome(error=str(error))
+    except MemoryError:
+        return Outcome(error="The scorer ran out of memory.")
+    except (OSError, OperationalError) as error:
+        _log.exception("%s %s: storage or database failure", kind, row_id)
+        cause = getattr(error, "strerror", None) or "it did not answer"
+        return Outcome(error=f"The storage or the database failed: {cause}.", worth_retrying=True)
+    except Exception as error:
+        _log.exception("%s %s: unexpected failure", kind, row_id)
+        return Outcome(
+            error=f"The scorer failed ({type(error).__name__}). Its log has the details."
+        )

@@ -1,0 +1,39 @@
+"""Brings a database to this release's schema."""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+
+from sinktrace.app.database import Database, take_turns
+from sinktrace.app.errors import SetupError
+
+
+def alembic_config(connection: sa.Connection) -> Config:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
+    return config
+
+
+def upgrade(database: Database) -> None:
+    """Apply the missing revisions in one transaction."""
+    try:
+        with database.writer.connect() as connection:
+            _upgrade(connection)
+    except CommandError as error:
+        raise SetupError(f"The database belongs to a newer release of sinktrace: {error}") from None
+    except sa.exc.DBAPIError as error:
+        cause = str(error.orig).splitlines()[0]
+        raise SetupError(f"The database {database.engine.url} cannot be used: {cause}") from None
+
+
+def _upgrade(connection: sa.Connection) -> None:
+    if connection.dialect.name == "sqlite":
+        # SQLite alters a table by dropping a copy, which would cascade to the rows that cite it.
+        connection.connection.cursor().execute("PRAGMA foreign_keys=OFF")
+        connection.detach()
+    with connection.begin():
+        take_turns(connection, "migrations")
+        command.upgrade(alembic_config(connection), "head")

@@ -1,0 +1,1 @@
+"""The stored bundles, and which of them is live."""

@@ -1,0 +1,34 @@
+from datetime import datetime
+from typing import Any, Self
+
+from pydantic import BaseModel, Field
+
+from sinktrace.app.registry.tables import StoredBundle
+
+
+class Model(BaseModel):
+    version: str = Field(
+        description="Derived from the bundle's content.", examples=["5f2c9a1e77b0"]
+    )
+    live: bool = Field(description="Whether it scores the batches that are accepted now.")
+    added_at: datetime
+    method: str = Field(examples=["auto"])
+    manifest: dict[str, Any] = Field(
+        description="The bundle's manifest: its inputs, settings, metrics and file hashes.",
+        examples=[{"method": "auto", "inputs": {"uses_amounts": True, "uses_times": True}}],
+    )
+
+    @classmethod
+    def of(cls, bundle: StoredBundle, live_version: str | None) -> Self:
+        return cls(
+            version=bundle.version,
+            live=bundle.version == live_version,
+            added_at=bundle.added_at,
+            method=bundle.manifest["method"],
+            manifest=bundle.manifest,
+        )
+
+
+class ModelList(BaseModel):
+    live: str | None = Field(description="The live model's version.", examples=["5f2c9a1e77b0"])
+    items: list[Model] = Field(description="Newest first.")

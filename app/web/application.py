@@ -1,0 +1,93 @@
+"""The FastAPI application. Nothing that it imports may import PyTorch."""
+
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter, FastAPI
+from fastapi.responses import FileResponse, RedirectResponse
+from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel
+
+from sinktrace.app.batches import endpoints as batches
+from sinktrace.app.batches import result_endpoints as results
+from sinktrace.app.context import Context
+from sinktrace.app.explanations import endpoints as explanations
+from sinktrace.app.jobs.queue import JobQueue
+from sinktrace.app.registry import endpoints as registry
+from sinktrace.app.web.body_limit import BodyLimit
+from sinktrace.app.web.headers import DefaultHeaders
+from sinktrace.app.web.problems import Problem, handle_errors, problems
+
+API_ROUTERS = [batches.router, results.router, explanations.router, registry.router]
+
+_STATIC = Path(__file__).parent / "static"
+_DESCRIPTION = """\
+Upload a transaction graph and get back a ranked audit queue.
+
+1. Make a key with `sinktrace keys create --role admin NAME`, and enter it under **Authorize**.
+2. `POST /v1/batches` with your file, then `GET /v1/batches/{batch_id}` until it is `done`.
+3. `GET /v1/batches/{batch_id}/queue`.
+
+Every error is an RFC 9457 problem, whose `detail` names the cause.
+"""
+_TAGS = {
+    "Batches": "Submit graphs and follow them.",
+    "Results": "What a batch that is done holds.",
+    "Models": "The stored models, and the one that is live.",
+    "Service": "Needs no key.",
+}
+
+_public = APIRouter()
+
+
+class Health(BaseModel):
+    status: str = "ok"
+
+
+@_public.get("/healthz", tags=["Service"])
+async def get_health() -> Health:
+    """Answers while the web process is up."""
+    return Health()
+
+
+@_public.get("/", include_in_schema=False)
+async def front_page() -> RedirectResponse:
+    return RedirectResponse("docs")
+
+
+@_public.get("/docs", include_in_schema=False)
+async def api_page() -> FileResponse:
+    # Swagger UI styles some of its elements inline.
+    policy = "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'"
+    headers = {"Content-Security-Policy": f"{policy}; frame-ancestors 'none'"}
+    return FileResponse(_STATIC / "api.html", headers=headers)
+
+
+class _Application(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        schema = super().openapi()
+        schema["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+        return schema
+
+
+def create_app(context: Context) -> FastAPI:
+    app = _Application(
+        title="sinktrace",
+        version=version("sinktrace"),
+        description=_DESCRIPTION,
+        openapi_tags=[{"name": name, "description": text} for name, text in _TAGS.items()],
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.context = context
+    app.state.jobs = JobQueue(context.database)
+    for router in API_ROUTERS:
+        app.include_router(router, responses=problems(422, 503))
+    app.include_router(_public)
+    app.mount("/static", StaticFiles(directory=_STATIC), name="static")
+    app.add_middleware(BodyLimit)
+    app.add_middleware(DefaultHeaders)
+    handle_errors(app)
+    return app

@@ -1,0 +1,114 @@
+"""The one place where a failure becomes a response: RFC 9457 problem details."""
+
+import errno
+import json
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from sqlalchemy.exc import OperationalError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from sinktrace.app import errors
+from sinktrace.models.errors import BundleError, InputError, SinktraceError
+
+MEDIA_TYPE = "application/problem+json"
+
+_log = logging.getLogger(__name__)
+_STATUS: dict[type[Exception], int] = {
+    errors.UnauthenticatedError: 401,
+    errors.ForbiddenError: 403,
+    errors.NotFoundError: 404,
+    errors.ConflictError: 409,
+    BundleError: 409,
+    errors.UnsupportedMediaError: 415,
+    InputError: 422,
+    errors.TooManyError: 429,
+    SinktraceError: 500,
+}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "5"},
+    503: {"Retry-After": "5"},
+}
+_MEANING = {
+    401: "The API key is missing, unknown or revoked.",
+    403: "The key's role does not allow this.",
+    404: "There is no such thing, or the key may not read it.",
+    409: "Not possible now, as with no live model or a batch that is not done.",
+    413: "The body is too large.",
+    415: "The body is neither a multipart form nor JSON.",
+    422: "A parameter or the body cannot be used.",
+    429: "The key has too much work waiting.",
+    503: "The database is not answering. Try again shortly.",
+    507: "The service's disk is full. Nothing was stored.",
+}
+
+
+class Problem(BaseModel):
+    """An RFC 9457 problem."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str = Field(description="The cause, and where there is one, the remedy.")
+
+
+def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """The OpenAPI responses for these statuses."""
+    return {
+        status: {
+            "description": _MEANING[status],
+            "content": {
+                MEDIA_TYPE: {
+                    "schema": {"$ref": "#/components/schemas/Problem"},
+                    "example": _problem(status, _MEANING[status]),
+                }
+            },
+        }
+        for status in statuses
+    }
+
+
+def handle_errors(app: FastAPI) -> None:
+    expected = (SinktraceError, HTTPException, RequestValidationError, ClientDisconnect)
+    for kind in (*expected, OperationalError, OSError, Exception):
+        app.add_exception_handler(kind, _respond)
+
+
+async def _respond(request: Request, error: Exception) -> Response:
+    status, detail = _explain(request, error)
+    if isinstance(error, OperationalError | OSError):
+        _log.error("%s %s failed", request.method, request.url.path, exc_info=error)
+    headers: Mapping[str, str] | None = getattr(error, "headers", None) or _HEADERS.get(status)
+    return Response(json.dumps(_problem(status, detail)), status, headers, MEDIA_TYPE)
+
+
+def _explain(request: Request, error: Exception) -> tuple[int, str]:
+    match error:
+        case SinktraceError():
+            return next(_STATUS[kind] for kind in type(error).mro() if kind in _STATUS), str(error)
+        case HTTPException(status_code=404):
+            return 404, f"There is nothing at {request.url.path}. /docs lists the routes."
+        case HTTPException(status_code=405):
+            return 405, f"{request.url.path} does not take {request.method}."
+        case HTTPException():
+            return error.status_code, str(error.detail)
+        case RequestValidationError():
+            return 422, " ".join(f"{each['loc'][-1]}: {each['msg']}." for each in error.errors())
+        case ClientDisconnect():
+            return 400, "The upload was cut off."
+        case OperationalError():
+            return 503, _MEANING[503]
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
+            return 507, _MEANING[507]
+    return 500, "The service failed. Its log has the details."
+
+
+def _problem(status: int, detail: str) -> dict[str, Any]:
+    return Problem(title=HTTPStatus(status).phrase, status=status, detail=detail).model_dump()
