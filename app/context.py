@@ -41,6 +41,8 @@ def open_context(settings: Settings | None = None) -> Iterator[Context]:
         with scratch_folder(home / "scratch") as scratch:
             sweep(scratch.parent)
             yield Context(settings, database, storage, scratch)
+    except sa.exc.OperationalError as error:
+        raise database.unusable(error) from None
     finally:
         database.engine.dispose()
 

@@ -65,6 +65,11 @@ class Database:
     def url(self) -> str:
         return self.engine.url.render_as_string(hide_password=False)
 
+    def unusable(self, error: sa.exc.DBAPIError) -> SetupError:
+        cause = str(error.orig).splitlines()[0]
+        place = self.engine.url.set(query={}).render_as_string(hide_password=True)
+        return SetupError(f"The database {place} cannot be used: {cause}")
+
     def read(self) -> Session:
         return Session(self.engine)
 

@@ -12,7 +12,7 @@ from sinktrace.app.errors import ForbiddenError, UnauthenticatedError
 from sinktrace.app.web.dependencies import AppContext
 
 _BEARER = HTTPBearer(
-    scheme_name="API key",
+    scheme_name="ApiKey",
     description="Make one with `sinktrace keys create --role ROLE NAME`.",
     auto_error=False,
 )

@@ -38,7 +38,7 @@ def from_json(fields: dict[str, Any]) -> BatchOptions:
 
 
 def from_form(pairs: Iterable[tuple[str, str]]) -> BatchOptions:
-    """A list is its field repeated, a mapping is KEY=VALUE repeated, and an empty field is unset."""
+    """A list is its field repeated, a mapping is KEY=VALUE repeated. An empty field is unset."""
     fields: dict[str, Any] = {}
     for given, text in pairs:
         if not text:

@@ -16,6 +16,7 @@ from sinktrace.models.errors import InputError, LimitError
 MAX_FORM_FIELDS = 1000
 MAX_FIELD_BYTES = 4096
 _MAX_NAME_LENGTH = 255
+_FORM_FILES: dict[str, InputKind] = {"edges": "edges", "nodes": "nodes"}
 
 
 @dataclass(frozen=True)
@@ -119,8 +120,8 @@ class FormReceiver:
             self._fields.append((name, bytearray()))
         elif name in self._files:
             raise InputError(f"The file {name} is sent twice. A batch takes one.")
-        elif name == "edges" or name == "nodes":
-            self._file = _IncomingFile(self._folder, name, _display_name(file_name) or name)
+        elif kind := _FORM_FILES.get(name):
+            self._file = _IncomingFile(self._folder, kind, _display_name(file_name) or kind)
             self._files[name] = self._file
         else:
             raise InputError(f"A batch takes the files edges and nodes, not {name!r}.")
@@ -130,7 +131,7 @@ class FormReceiver:
             self._file.write(data)
             return
         name, value = self._fields[-1]
-        if data and name in ("edges", "nodes"):
+        if data and name in _FORM_FILES:
             raise InputError(f"{name} must be a file with a name. With curl: -F {name}=@FILE.")
         if len(value) + len(data) > MAX_FIELD_BYTES:
             raise LimitError(f"The field {name!r} is longer than {MAX_FIELD_BYTES} bytes.")

@@ -22,6 +22,7 @@ from sinktrace.app.web.server import address, listen, serve
 from sinktrace.ingest.reader import read_graph
 from sinktrace.training.simulate import simulate
 
+_ACCOUNTS = 1500
 _SHOWN = 10
 
 
@@ -34,14 +35,14 @@ def run_demo() -> None:
     click.echo("All data in this demo is simulated. It shows the workflow, not the accuracy.\n")
     with open_context(settings) as context, _service(settings) as service_address:
         click.echo("1. Training on a simulated January of payments")
-        _train(folder)
+        _train(folder, settings.device)
         version = add_bundle(context, folder / "bundle")
         promote(context, version, "demo")
         with context.database.write() as session:
             client = Client(service_address, create_key(session, "demo", Role.ADMIN))
         click.echo(f"2. Serving model {version} on {service_address}")
         click.echo("3. Posting the 30 days that follow\n")
-        simulate(seed=1, start="2026-01-31").write(folder / "february")
+        simulate(_ACCOUNTS, seed=1, start="2026-01-31").write(folder / "february")
         batch_id = client.submit(folder / "february" / "edges.csv")
         _show_queue(client.wait_for_queue(batch_id))
     _show_next_steps(folder, client.key, batch_id)
@@ -58,14 +59,13 @@ def _service(settings: Settings) -> Iterator[str]:
         stop_child(service)
 
 
-def _train(folder: Path) -> None:
+def _train(folder: Path, device: str) -> None:
     from sinktrace.training.train import train
 
     history = folder / "january"
-    simulate(seed=0, start="2026-01-01").write(history)
+    simulate(_ACCOUNTS, seed=0, start="2026-01-01").write(history)
     reading = read_graph(history / "edges.csv", labels=history / "labels.csv")
-    assert reading.labels is not None
-    train(reading.graph, reading.labels).save(folder / "bundle")
+    train(reading.graph, reading.labels, device=device).save(folder / "bundle")
 
 
 def _show_queue(queue: dict[str, Any]) -> None:

@@ -25,8 +25,7 @@ def upgrade(database: Database) -> None:
     except CommandError as error:
         raise SetupError(f"The database belongs to a newer release of sinktrace: {error}") from None
     except sa.exc.DBAPIError as error:
-        cause = str(error.orig).splitlines()[0]
-        raise SetupError(f"The database {database.engine.url} cannot be used: {cause}") from None
+        raise database.unusable(error) from None
 
 
 def _upgrade(connection: sa.Connection) -> None:

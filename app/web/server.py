@@ -27,7 +27,8 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "the host is unknown"
+        code = error.errno or 0
+        cause = os.strerror(code) if code > 0 else "the host is unknown"
         raise SetupError(
             f"Cannot listen on {host}, port {port}: {cause}. Choose another with --port or --host."
         ) from None

@@ -1,0 +1,30 @@
+import pytest
+
+from sinktrace.app.batches.options import FORM_NAMES, form_properties, from_form, from_json
+from sinktrace.ingest.options import ReadOptions
+from sinktrace.models.errors import InputError
+from sinktrace.models.ranking import ScoreOptions
+
+
+def test_every_option_of_the_reader_and_the_scorer_is_a_form_field():
+    options = {*ReadOptions.model_fields, *ScoreOptions.model_fields}
+    assert set(form_properties()) == {FORM_NAMES.get(name, name) for name in options}
+
+
+def test_a_form_and_json_say_the_same():
+    form = "column=source=a=b column=Target=To failed=void failed=x header=false asset=eur sheet="
+    options = from_form(field.split("=", 1) for field in [*form.split(), "queue_share=0.05"])
+    reading = {"columns": {"source": "a=b", "target": "To"}, "failed": ["void", "x"]}
+    reading |= {"header": False, "asset": "eur"}
+    assert options == from_json(reading | {"queue_share": 0.05})
+    assert options.part(ReadOptions) == ReadOptions(**reading)
+    assert options.part(ScoreOptions) == ScoreOptions(queue_share=0.05)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [[("decimal", "."), ("decimal", ",")], [("column", "source=a"), ("column", "source=b")]],
+)
+def test_two_answers_to_one_question_are_refused(fields):
+    with pytest.raises(InputError, match="twice"):
+        from_form(fields)

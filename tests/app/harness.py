@@ -1,0 +1,172 @@
+"""A real service for tests: the installed command, uvicorn, a worker and SQLite."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import httpx2
+import psutil
+
+from sinktrace.app.access.keys import create_key
+from sinktrace.app.access.roles import Role
+from sinktrace.app.context import open_context
+from sinktrace.app.registry.service import add_bundle, promote
+from sinktrace.app.settings import Settings
+
+COMMAND = str(Path(sys.executable).with_name("sinktrace"))
+CHAIN = [{"source": f"n{i}", "target": f"n{i + 1}"} for i in range(30)]
+
+
+def environment(home, **settings):
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("SINKTRACE_")}
+    given = {f"SINKTRACE_{name.upper()}": str(value) for name, value in settings.items()}
+    return inherited | {"SINKTRACE_HOME": str(home)} | given
+
+
+def run(home, *arguments, **settings):
+    return subprocess.run(
+        [COMMAND, *map(str, arguments)],
+        env=environment(home, **settings),
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+
+
+def eventually(check, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.03)
+    return result
+
+
+def has_ended(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def refusal(response, status):
+    """The detail of a response that must be an RFC 9457 problem with this status."""
+    assert response.status_code == status, response.text
+    assert response.headers["content-type"] == "application/problem+json"
+    problem = response.json()
+    assert set(problem) == {"type", "title", "status", "detail"}
+    assert problem["status"] == status
+    return problem["detail"]
+
+
+class Client(httpx2.Client):
+    def submit(self, **request):
+        response = self.post("/v1/batches", **(request or {"json": {"edges": CHAIN}}))
+        assert response.status_code == 202, response.text
+        return f"/v1/batches/{response.json()['id']}"
+
+    def state(self, batch):
+        return self.get(batch).json()
+
+    def reach(self, batch, *statuses):
+        eventually(lambda: self.state(batch)["status"] in statuses)
+        return self.state(batch)
+
+    def finish(self, batch):
+        return self.reach(batch, "done", "failed", "cancelled")
+
+    def score(self, **request):
+        batch = self.submit(**request)
+        state = self.finish(batch)
+        assert state["status"] == "done", state["error"]
+        return batch
+
+
+class Service:
+    def __init__(self, folder, **settings):
+        self.home, self.log, self.settings = folder / "home", folder / "service.log", settings
+        self._cleanup = ExitStack()
+        given = Settings(
+            **{"home": self.home, "database_url": None, "storage_url": None} | settings
+        )
+        self.context = self._cleanup.enter_context(open_context(given))
+        self.process = None
+
+    def make_live(self, bundle):
+        version = add_bundle(self.context, bundle)
+        promote(self.context, version, "test")
+        return version
+
+    def start(self, *options):
+        with self.log.open("w") as log:
+            self.process = psutil.Popen(
+                [COMMAND, "serve", "--port", "0", *options],
+                env=environment(self.home, **self.settings),
+                stderr=log,
+            )
+        self.address = self.wait_for_log(r"Serving on (\S+)")[1]
+        self.admin = self.client()
+        return self
+
+    def wait_for_log(self, pattern):
+        def logged():
+            assert self.process.poll() is None, self.log.read_text()
+            return re.search(pattern, self.log.read_text())
+
+        return eventually(logged)
+
+    def client(self, role="admin"):
+        """A client with a new key, or with none."""
+        headers = {}
+        if role:
+            with self.context.database.write() as session:
+                headers["Authorization"] = f"Bearer {create_key(session, role, Role(role))}"
+        client = Client(base_url=self.address, headers=headers, timeout=60, trust_env=False)
+        return self._cleanup.enter_context(client)
+
+    def begin_upload(self, client, content_type, length):
+        """A socket on which the headers of an upload have been sent, and no body."""
+        connection = socket.create_connection(("127.0.0.1", client.base_url.port), timeout=30)
+        key = client.headers.get("Authorization", "none")
+        connection.sendall(
+            f"POST /v1/batches HTTP/1.1\r\nHost: localhost\r\nAuthorization: {key}\r\n"
+            f"Content-Type: {content_type}\r\nContent-Length: {length}\r\n\r\n".encode()
+        )
+        return connection
+
+    def worker(self):
+        return eventually(lambda: _spawned_by(self.process))
+
+    def scorer(self):
+        return eventually(lambda: _spawned_by(self.worker()))
+
+    def folder_of(self, batch):
+        return self.home / "storage" / "batches" / batch.rpartition("/")[2]
+
+    def batch_files(self):
+        folders = (self.home / "storage" / "batches", *(self.home / "scratch").iterdir())
+        return {path for folder in folders for path in folder.rglob("*")}
+
+    def stop(self):
+        if self.process and self.process.poll() is None:
+            family = self.process.children(recursive=True)
+            self.process.terminate()
+            with suppress(psutil.TimeoutExpired):
+                self.process.wait(60)
+            for process in (self.process, *family):
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+
+    def close(self):
+        self._cleanup.close()
+        self.stop()
+
+
+def _spawned_by(parent):
+    with suppress(psutil.NoSuchProcess):
+        return next((c for c in parent.children() if "spawn_main" in " ".join(c.cmdline())), None)
+    return None

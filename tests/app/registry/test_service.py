@@ -1,0 +1,74 @@
+import shutil
+
+import pytest
+
+from sinktrace.app.registry.service import (
+    add_bundle,
+    list_bundles,
+    live_version,
+    promote,
+    read_bundle_file,
+)
+from sinktrace.models.errors import BundleError
+from sinktrace.models.manifest import read_manifest
+from tests.app.harness import refusal, run
+
+
+def test_models_are_added_promoted_and_listed_on_the_command_line(tmp_path, paper_bundle_dir):
+    version = read_manifest(paper_bundle_dir).version
+    assert run(tmp_path, "models", "add", paper_bundle_dir).stdout == f"{version}\n"
+    assert run(tmp_path, "models", "promote", version).returncode == 0
+    row = run(tmp_path, "models", "list").stdout.splitlines()[1].split()
+    assert (row[0], row[1], row[-1]) == (version, "paper", "live")
+    unknown = run(tmp_path, "models", "promote", "nope")
+    assert (unknown.returncode, unknown.stderr.count("\n")) == (1, 1)
+    assert "no model 'nope'" in unknown.stderr
+
+
+def test_a_damaged_bundle_is_not_added(new_service, paper_bundle_dir, tmp_path):
+    copy = shutil.copytree(paper_bundle_dir, tmp_path / "copy")
+    name = next(iter(read_manifest(copy).files))
+    (copy / name).write_bytes(b"damaged")
+    with pytest.raises(BundleError, match=name):
+        add_bundle(new_service.context, copy)
+    with new_service.context.database.read() as session:
+        assert list_bundles(session) == []
+
+
+def test_a_damaged_stored_bundle_goes_live_only_once_added_again(new_service, paper_bundle_dir):
+    context, name = new_service.context, next(iter(read_manifest(paper_bundle_dir).files))
+    version = add_bundle(context, paper_bundle_dir)
+    (new_service.home / "storage" / "bundles" / version / name).write_bytes(b"damaged")
+    with pytest.raises(BundleError, match=name):
+        promote(context, version, "test")
+    with pytest.raises(BundleError, match=name):
+        read_bundle_file(context, version, name)
+    with context.database.read() as session:
+        assert live_version(session) is None
+    new_service.make_live(paper_bundle_dir)
+    with context.database.read() as session:
+        assert (live_version(session), len(list_bundles(session))) == (version, 1)
+
+
+def test_a_promotion_takes_effect_without_a_restart(service, simulated_batch):
+    client = service.admin
+    assert client.state(simulated_batch)["bundle_version"] == service.default_version
+    assert client.state(client.score())["bundle_version"] == service.paper_version
+    models = client.get("/v1/models").json()
+    assert models["live"] == service.paper_version
+    assert {model["method"]: model["live"] for model in models["items"]} == {
+        "auto": False,
+        "paper": True,
+    }
+    assert "no model" in refusal(client.post("/v1/models/nope/promote"), 404)
+
+
+@pytest.mark.parametrize(
+    ("format", "media_type"), [("html", "text/html"), ("json", "application/json")]
+)
+def test_the_validation_report_is_served_as_stored(service, bundle_dir, format, media_type):
+    url = f"/v1/models/{service.default_version}/report?format={format}"
+    response = service.client("auditor").get(url)
+    assert response.content == (bundle_dir / f"report.{format}").read_bytes()
+    assert response.headers["content-type"].startswith(media_type)
+    assert response.headers["content-security-policy"].startswith("sandbox")
