@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from sinktrace.ingest.currencies import asset_code
 from sinktrace.models.errors import InputError
 
 Kind: TypeAlias = Literal["edges", "nodes", "labels"]
@@ -97,6 +98,11 @@ class ReadOptions(BaseModel):
                 raise ValueError(f"{role!r} is not a role; the roles are {', '.join(bare)}")
         return columns
 
+    @field_validator("asset")
+    @classmethod
+    def _one_spelling(cls, asset: str | None) -> str | None:
+        return asset and (asset_code(asset) or None)
+
     @field_validator("timezone")
     @classmethod
     def _known_zone(cls, name: str) -> str:
@@ -127,7 +133,7 @@ class Limits(BaseModel):
         default=32 * 2**30, gt=0, description="Bytes in a file, after any decompression."
     )
     expansion: int = Field(
-        default=200, gt=0, description="Times its own size that a file may unpack to, past 64 MB."
+        default=200, gt=0, description="Times its own size that a file unpacks to."
     )
     workbook_bytes: int = Field(
         default=2**30, gt=0, description="Bytes in an unpacked workbook, which is read whole."

@@ -1,59 +1,36 @@
-"""Files and frames in, a graph and its labels out."""
+"""Files and frames in; a graph, its labels and an account of every row out."""
 
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv as pcsv
 
-from sinktrace.ingest.options import Limits, ReadOptions
+from sinktrace.ingest.cells import listed, quoted
+from sinktrace.ingest.containers.opening import name_of, open_table
+from sinktrace.ingest.describe import describe
+from sinktrace.ingest.edges import Edges, read_edges
+from sinktrace.ingest.ids import Numbering, number_ids
+from sinktrace.ingest.labels import join_labels, read_labels
+from sinktrace.ingest.nodes import Nodes, read_nodes
+from sinktrace.ingest.options import ROLES, Kind, Limits, ReadOptions
+from sinktrace.ingest.plan import Plan, Planner, absent
 from sinktrace.ingest.report import ReadReport
-from sinktrace.ingest.sources import NamedFile, Records, Source
-from sinktrace.models.errors import InputError
-from sinktrace.models.graph import Graph, Labels
-
-_NAMES = {"txId1": "source", "txId2": "target", "txId": "id", "time_step": "time", "class": "label"}
+from sinktrace.ingest.sources import Source
+from sinktrace.ingest.times import Times
+from sinktrace.models.errors import InputError, LimitError
+from sinktrace.models.graph import Array, Graph, Labels, TimeUnit
 
 
 @dataclass(frozen=True)
 class Reading:
+    """`set_aside` has the columns file, line, reason and row."""
+
     graph: Graph
     labels: Labels | None
     report: ReadReport
     set_aside: pa.Table
-
-
-def _load(source: Any, options: ReadOptions) -> pa.Table:
-    if isinstance(source, Records):
-        table = pa.Table.from_pylist(source.rows)
-    elif isinstance(source, str | Path | NamedFile):
-        path = Path(source.path if isinstance(source, NamedFile) else source)
-        with path.open("rb") as file:
-            bare = file.readline().count(b",") == 166
-        names = ["id", "time", *(f"feature_{i}" for i in range(1, 166))] if bare else None
-        text = dict.fromkeys(["source", "target", "id", "txId", "txId1", "txId2"], pa.string())
-        table = pcsv.read_csv(
-            path,
-            pcsv.ReadOptions(column_names=names),
-            convert_options=pcsv.ConvertOptions(column_types=text),
-        )
-    else:
-        table = pa.table(source)
-    renamed = _NAMES | {column: role for role, column in options.columns.items()}
-    return table.rename_columns([renamed.get(name, name) for name in table.column_names])
-
-
-def _numbers(table: pa.Table | None, name: str) -> Any:
-    if table is None or name not in table.column_names:
-        return None
-    column = table[name]
-    if pa.types.is_temporal(column.type):
-        return column.cast(pa.timestamp("us", "UTC")).cast(pa.int64()).to_numpy() / 1e6
-    return column.cast(pa.float64()).to_numpy()
 
 
 def read_graph(
@@ -63,56 +40,126 @@ def read_graph(
     options: ReadOptions | None = None,
     limits: Limits | None = None,
 ) -> Reading:
+    """Read a graph, or raise InputError naming the file, line, column and cause."""
+    options, limits = options or ReadOptions(), limits or Limits.from_environment()
+    plans = _plans({"edges": edges, "nodes": nodes, "labels": labels}, options, limits)
+    with _reading(plans["edges"].table.name):
+        edge_rows = read_edges(plans["edges"], options, limits)
+    node_rows = label_rows = None
+    if "nodes" in plans:
+        with _reading(plans["nodes"].table.name):
+            node_rows = read_nodes(plans["nodes"], edge_rows, options, limits)
+    if "labels" in plans:
+        with _reading(plans["labels"].table.name):
+            label_rows = read_labels(plans["labels"], edge_rows, options, limits)
+
+    of_nodes = [node_rows.ids] if node_rows else []
+    of_nodes += [edge_rows.source, edge_rows.target, edge_rows.lone]
+    with _reading(plans["edges"].table.name):
+        numbering = number_ids(of_nodes + (label_rows.ids if label_rows else []))
+    unit = _one_unit([part.times for part in (edge_rows, node_rows, label_rows) if part])
+    graph = replace(_graph(edge_rows, node_rows, numbering, options), time_unit=unit)
+    known = join_labels(label_rows, numbering, graph.node_count, options) if label_rows else None
+    files = [part.rows for part in (edge_rows, node_rows, label_rows) if part]
+    report = describe(graph, known, edge_rows, node_rows, label_rows, options)
+    return Reading(graph, known, report, pa.concat_tables([r.set_aside_rows() for r in files]))
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    """Arrow reports a damaged file in several ways, and none names the file."""
     try:
-        return _read(edges, nodes, labels, options or ReadOptions())
-    except (pa.ArrowException, KeyError) as error:
-        raise InputError(str(error)) from None
+        yield
+    except pa.ArrowCapacityError:
+        raise LimitError(f"{name} holds over 2 GB of distinct ids or of text in a block.") from None
+    except MemoryError:
+        raise LimitError(f"{name} needs more memory than this machine can give.") from None
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        cause = quoted(getattr(error, "strerror", None) or error, 160)
+        raise InputError(
+            f"{name} cannot be read, and may be cut short or damaged: {cause}"
+        ) from None
 
 
-def _read(edges: Any, nodes: Any, labels: Any, options: ReadOptions) -> Reading:
-    e = _load(edges, options)
-    n = None if nodes is None else _load(nodes, options)
-    parts = ([] if n is None else [n["id"]]) + [e["source"], e["target"]]
-    ids = pc.unique(pa.concat_arrays([p.cast(pa.string()).combine_chunks() for p in parts]))
-    if not len(ids):
-        raise InputError("The graph is empty.")
+def _plans(
+    sources: dict[Kind, Source | None], options: ReadOptions, limits: Limits
+) -> dict[Kind, Plan]:
+    plans = {}
+    for kind, source in sources.items():
+        if source is not None:
+            planner = Planner(kind, options)
+            with _reading(name_of(source, kind)):
+                plans[kind] = planner.plan(open_table(source, kind, planner, options, limits))
+    for role in ("id", "time"):  # each may be in some of the files, and must be in one
+        users = [plan for kind, plan in plans.items() if role in ROLES[kind]]
+        if users and role in options.columns and not any(role in plan.named for plan in users):
+            raise absent(users[0].table, role, options.columns[role])
+    if options.features and "nodes" not in plans:
+        raise InputError(
+            f"The feature columns {listed(list(options.features))} are missing: features come "
+            "from a nodes file, and none was given."
+        )
+    return plans
 
-    def at(column: Any) -> Any:
-        return pc.index_in(column.cast(pa.string()), ids).fill_null(-1).to_numpy()
 
-    def padded(values: Any) -> Any:
-        if values is None:
-            return None
-        return np.concatenate([values, np.full(len(ids) - len(values), np.nan)])
+def _one_unit(found: list[Times | None]) -> TimeUnit | None:
+    times = [each for each in found if each is not None]
+    dated = [each.place for each in times if each.unit == "seconds"]
+    bare = [each.place for each in times if each.unit != "seconds"]
+    if dated and bare:
+        raise InputError(
+            f"Column {quoted(dated[0].column)} of {dated[0].file} holds dates, and column "
+            f"{quoted(bare[0].column)} of {bare[0].file} holds plain numbers, which cannot be "
+            "compared. Say what the numbers are with --time-format, or leave one out with "
+            "--column edges.time=, nodes.time= or labels.time=."
+        )
+    return next((each.unit for each in times if each.unit), None)
 
-    wanted = ("feature_*",) if options.features is None else options.features
-    columns = [] if n is None else n.column_names
-    names = tuple(c for c in columns if any(fnmatchcase(c, w) for w in wanted))
-    features = None
-    if names:
-        features = np.stack([padded(_numbers(n, c)) for c in names], 1).astype(np.float32)
-    time, node_time = _numbers(e, "time"), padded(_numbers(n, "time"))
-    some = time if time is not None else node_time
-    amount = _numbers(e, "amount")
-    graph = Graph(
-        ids,
-        at(e["source"]),
-        at(e["target"]),
-        amount=amount,
-        time=time,
-        node_time=node_time,
-        time_unit="seconds" if some is not None and np.nanmax(some) > 1e8 else None,
-        features=features,
-        feature_names=names,
-    )
-    known = None
-    if labels is not None:
-        table = _load(labels, options)
-        words = {"illicit": 1, "1": 1, "licit": 0, "2": 0}
-        value = np.full(len(ids) + 1, -1, np.int8)
-        value[at(table["id"])] = [words.get(str(w), -1) for w in table["label"].to_pylist()]
-        known = Labels(value[:-1])
-    total = None if amount is None else float(np.nansum(amount))
-    report = ReadReport(nodes=len(ids), edges=len(e), set_aside=0, total_amount=total)
-    schema = {"file": pa.string(), "line": pa.int64(), "reason": pa.string(), "row": pa.string()}
-    return Reading(graph, known, report, pa.schema(schema).empty_table())
+
+def _graph(edges: Edges, nodes: Nodes | None, numbering: Numbering, options: ReadOptions) -> Graph:
+    own = numbering.positions[: 4 if nodes else 3]
+    source, target, _ = own[-3:]
+    if not len(source):
+        reasons = "; ".join(f"{why}: {count:,}" for why, count in edges.rows.reasons.items())
+        cause = f"every row was set aside ({reasons})" if reasons else "it has no rows"
+        raise InputError(f"{edges.rows.plan.table.name} gives an empty graph: {cause}.")
+    count = 1 + max(int(positions.max(initial=-1)) for positions in own)
+    amounts, time = edges.amounts, edges.times.values if edges.times else None
+    if amounts and options.negative_amounts == "reverse":
+        source, target = np.where(amounts.negative, [target, source], [source, target])
+    graph = Graph(numbering.ids[:count], source, target, time=time)
+    if amounts and not np.isnan(amounts.values).all():
+        graph = replace(
+            graph, amount=amounts.values, assets=amounts.assets, edge_asset=amounts.asset
+        )
+    return graph if nodes is None else _with_node_columns(graph, nodes, own[0])
+
+
+def _with_node_columns(graph: Graph, nodes: Nodes, positions: Array) -> Graph:
+    """The nodes file's ids come first in the graph, so its rows need only be padded."""
+    repeated = positions != np.arange(len(positions))
+    if repeated.any():
+        first = nodes.ids.line(int(positions[repeated.argmax()]))
+        cause = f"is a duplicate node id: it is also on {nodes.ids.place.unit} {first}."
+        nodes.ids.refuse_any(repeated, cause)
+    extra = graph.node_count - len(positions)
+    if nodes.times is not None:
+        graph = replace(graph, node_time=np.append(nodes.times.values, np.full(extra, np.nan)))
+    if nodes.matrix is not None:
+        if min(graph.source.min(), graph.target.min()) >= len(positions):
+            raise InputError(
+                f"No id in {nodes.ids.place.file} is on any edge, so its features describe another "
+                f"graph. The edges have ids such as {listed(graph.ids[-3:].to_pylist())}."
+            )
+        nodes.matrix.resize(graph.node_count)
+        names = tuple(name for name, _ in nodes.features)
+        graph = replace(graph, features=nodes.matrix.values, feature_names=names)
+    if nodes.attributes:
+        padded = {
+            nodes.rows.plan.table.place(position).column: pa.chunked_array(
+                [*column.chunks, pa.nulls(extra, pa.string())]
+            )
+            for position, column in nodes.attributes.items()
+        }
+        graph = replace(graph, attributes=pa.table(padded))
+    return graph

@@ -6,7 +6,9 @@ import click
 
 from sinktrace.app.cli.score import explain, score
 from sinktrace.app.cli.train import train
+from sinktrace.app.cli.data import data
 from sinktrace.app.cli.demo import demo
+from sinktrace.app.cli.inspect import inspect
 from sinktrace.app.cli.keys import keys
 from sinktrace.app.cli.models import models
 from sinktrace.app.cli.serve import serve, worker
@@ -23,7 +25,9 @@ for command in (train, score, explain):
     cli.add_command(command)
 
 
+cli.add_command(data)
 cli.add_command(demo)
+cli.add_command(inspect)
 cli.add_command(keys)
 cli.add_command(models)
 cli.add_command(serve)

@@ -1,0 +1,198 @@
+"""Cells of any Arrow type, and the place in a file that they came from."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sinktrace.models.errors import InputError
+from sinktrace.models.graph import Array
+
+# A column of text and numbers together, as a sheet or JSON may hold. A cell that is stored as a
+# number has no decimal mark to doubt, and may have lost digits that text would have kept.
+MIXED = pa.struct({"text": pa.string(), "number": pa.float64()})
+NOTHING = ("", "-", "--", "?", "na", "n/a", "nan", "nat", "null", "none", "\\n")
+_SPACES = " \t\r\n\u00a0\u2009\u202f\u3000\u200b\ufeff"
+
+
+def quoted(text: object, width: int = 70) -> str:
+    """File text for a message: cut short, with control characters spelled out."""
+    text = str(text)
+    return repr(text if len(text) <= width else text[: width - 3] + "...")
+
+
+def listed(items: list[str], most: int = 12) -> str:
+    shown = ", ".join(quoted(item) for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@dataclass(frozen=True)
+class Place:
+    """A column of a file, whose rows are counted in `unit`: line or row."""
+
+    file: str
+    unit: str
+    column: str
+
+    def refusal(self, line: int, cause: str) -> InputError:
+        return InputError(f"{self.file}, {self.unit} {line}, column {quoted(self.column)}: {cause}")
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Some cells of one column, each with its line."""
+
+    values: pa.Array
+    lines: Array
+    place: Place
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def refusal(self, row: int, cause: str) -> InputError:
+        """An error that names the cell's place and value; `cause` follows the value."""
+        value = text_of(self.values.slice(row, 1))[0].as_py()
+        return self.place.refusal(int(self.lines[row]), f"{quoted(value)} {cause}")
+
+    def refuse_any(self, wrong: Array, cause: str) -> None:
+        if wrong.any():
+            raise self.refusal(int(wrong.argmax()), cause)
+
+    def where(self, mask: Array) -> Self:
+        if mask.all():
+            return self
+        return type(self)(self.values.filter(mask), self.lines[mask], self.place)
+
+
+@dataclass(frozen=True)
+class Column:
+    """A whole column, in the parts that it was read in. Their types may differ."""
+
+    parts: list[Cells]
+    place: Place
+
+    def __len__(self) -> int:
+        return sum(len(part) for part in self.parts)
+
+    def __iter__(self) -> Iterator[Cells]:
+        return iter(self.parts)
+
+    def cell(self, row: int) -> Cells:
+        for part in self.parts:
+            if row < len(part):
+                return Cells(part.values.slice(row, 1), part.lines[row : row + 1], self.place)
+            row -= len(part)
+        raise IndexError(row)
+
+    def line(self, row: int) -> int:
+        return int(self.cell(row).lines[0])
+
+    def refuse_any(self, wrong: Array, cause: str) -> None:
+        if wrong.any():
+            raise self.cell(int(wrong.argmax())).refusal(0, cause)
+
+    def text(self) -> pa.ChunkedArray:
+        return pa.chunked_array([text_of(part.values) for part in self.parts], pa.string())
+
+
+def is_text(values: pa.Array) -> bool:
+    return bool(pa.types.is_string(values.type))
+
+
+def is_number(values: pa.Array) -> bool:
+    return bool(pa.types.is_integer(values.type) or pa.types.is_floating(values.type))
+
+
+def text_of(values: pa.Array) -> pa.Array:
+    """Cells as trimmed text, with nothing for null."""
+    if values.type == MIXED:
+        values = values.field("text")
+    elif pa.types.is_nested(values.type):
+        cells = values.to_pylist()
+        values = pa.array([None if c is None else json.dumps(c, default=str) for c in cells])
+    elif pa.types.is_floating(values.type):
+        values = pc.if_else(pc.is_nan(values), None, values)
+    elif pa.types.is_binary(values.type) or pa.types.is_fixed_size_binary(values.type):
+        values = _binary_as_text(values)
+    text = values.cast(pa.string())
+    return pc.utf8_trim(text.fill_null("") if text.null_count else text, _SPACES)
+
+
+def _binary_as_text(values: pa.Array) -> pa.Array:
+    # Warehouses store addresses and hashes as bytes; old Parquet writers store text that way.
+    text = converted(values, pa.string())
+    if text is not None and not matches(text, r"[\x00-\x08]").any():
+        return text
+    return pa.array([(cell and "0x" + cell.hex()) or None for cell in values.to_pylist()])
+
+
+def converted(values: pa.Array, wanted: pa.DataType) -> pa.Array | None:
+    """The cells in another type, or None if any will not go."""
+    try:
+        # Arrow finishes an array before it reports a failure, and is slow at each: try a few.
+        values.slice(0, 8).cast(wanted)
+        return values.cast(wanted)
+    except pa.ArrowInvalid:
+        return None
+
+
+def blank_as_null(text: pa.Array) -> pa.Array:
+    blank = is_blank(text)
+    return pc.if_else(blank, None, text) if blank.any() else text
+
+
+def flags(mask: pa.Array) -> Array:
+    result: Array = mask.fill_null(False).to_numpy(zero_copy_only=False)
+    return result
+
+
+def floats(values: pa.Array) -> Array:
+    """Numbers as a new float64 array, with NaN for null."""
+    return np.array(values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+
+
+def matches(text: pa.Array, pattern: str) -> Array:
+    return flags(pc.match_substring_regex(text, pattern))
+
+
+def is_blank(text: pa.Array) -> Array:
+    return flags(pc.equal(text, ""))
+
+
+def says_nothing(text: pa.Array) -> Array:
+    return flags(pc.is_in(pc.ascii_lower(text), pa.array(NOTHING)))
+
+
+def distinct(text: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, Array]:
+    """The distinct values in order of appearance, and each cell's position among them."""
+    encoded = pc.dictionary_encode(text)
+    chunks = encoded.chunks if isinstance(encoded, pa.ChunkedArray) else [encoded]
+    if not chunks:
+        return pa.array([], pa.string()), np.empty(0, np.int32)
+    return chunks[-1].dictionary, np.concatenate([chunk.indices.to_numpy() for chunk in chunks])
+
+
+def from_python(values: list[Any]) -> pa.Array:
+    """A column of Python values, with no digit of a long integer lost."""
+    kinds = set(map(type, values)) - {type(None)}
+    if len(kinds) <= 1 and not kinds & {list, dict}:
+        try:
+            return pa.array(values, from_pandas=True)
+        except (OverflowError, pa.ArrowException):
+            pass
+    numbers = [value if isinstance(value, float) else None for value in values]
+    texts = [None if value is None or value != value else _as_text(value) for value in values]
+    fields = [pa.array(texts, pa.string()), pa.array(numbers, pa.float64())]
+    return pa.StructArray.from_arrays(fields, fields=list(MIXED))
+
+
+def _as_text(value: Any) -> str:
+    return json.dumps(value, default=str) if isinstance(value, list | dict | bool) else str(value)

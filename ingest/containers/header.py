@@ -1,0 +1,81 @@
+"""Finds the header among a file's first rows, which may open with a title or export details."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import Protocol
+
+from sinktrace.ingest.cells import counted
+
+ROWS_SEARCHED = 100
+_FIGURES = re.compile(r"[-+]?[\d.,:/ -]*\d([eE][-+]?\d+)?|0x[\da-fA-F]+")
+
+
+class Vocabulary(Protocol):
+    """The column names that mean something in one kind of file."""
+
+    @property
+    def expects_header(self) -> bool: ...
+
+    def fit(self, names: list[str]) -> tuple[bool, int]:
+        """Whether the names hold all that the file needs, and how many of them are known."""
+
+    def names_for(self, row: list[str]) -> list[str] | None:
+        """The column names of the known layout without a header that this row belongs to."""
+
+
+@dataclass(frozen=True)
+class Header:
+    """`start` is the position of the first row after it; the best header has the highest rank."""
+
+    names: list[str]
+    start: int
+    rank: tuple[int, ...]
+    rows_above: int = 0
+
+    @property
+    def suffices(self) -> bool:
+        return bool(self.rank[0])
+
+    def notes(self, file: str) -> list[str]:
+        above = counted(self.rows_above, "row")
+        return [f"{file}: skipped {above} of text above the header."] if self.rows_above else []
+
+
+def is_figure(cell: str) -> bool:
+    return _FIGURES.fullmatch(cell) is not None
+
+
+def find_header(rows: list[list[str]], vocabulary: Vocabulary) -> Header | None:
+    """The likeliest header, or None where every row is empty."""
+    rows = [[cell.strip() for cell in row] for row in rows]
+    filled = [position for position, row in enumerate(rows) if any(row)]
+    if not filled:
+        return None
+    usual, regularity = Counter(len(rows[position]) for position in filled).most_common(1)[0]
+    shape = (regularity * (usual > 1), usual)
+    if not vocabulary.expects_header:
+        data = [position for position in filled if not rows[position][0].startswith(("#", "%"))]
+        first = (data or filled)[0]
+        names = [f"#{number + 1}" for number in range(len(rows[first]))]
+        return Header(names, first, (1, *shape), filled.index(first))
+    candidates = []
+    for above, position in enumerate(filled):
+        row = _without_empty_tail(rows[position])
+        if layout_names := vocabulary.names_for(row):
+            numbered = row == [str(number) for number in range(len(row))]  # as pandas writes it
+            return Header(layout_names, position + numbered, (1, len(row)), above)
+        suffices, known = vocabulary.fit(row)
+        fits_the_rows = len(row) <= usual <= len(rows[position]) + 1
+        wide = len(row) > 1 or usual == 1
+        worded = not any(map(is_figure, row))
+        rank = (suffices, known, fits_the_rows and wide, worded, *shape)
+        candidates.append(Header(rows[position], position + 1, rank, above))
+    return max(candidates, key=lambda header: header.rank)
+
+
+def _without_empty_tail(row: list[str]) -> list[str]:
+    end = len(row)
+    while not row[end - 1]:
+        end -= 1
+    return row[:end]

@@ -1,0 +1,135 @@
+"""A text file, gzipped or not and in any usual encoding, as runs of whole UTF-8 lines."""
+
+import codecs
+import gzip
+import json
+import zlib
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from sinktrace.ingest.containers.table import keep_unpacked_within, keep_within
+from sinktrace.ingest.options import Limits
+from sinktrace.models.errors import InputError
+from sinktrace.models.graph import Array
+
+CHUNK_BYTES = 4 * 2**20
+GZIP_MAGIC = b"\x1f\x8b"
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Whole lines, each ending in a line feed. `first` is the first one's number in the file."""
+
+    data: bytes
+    first: int
+    count: int
+
+    def lines(self) -> pa.Array:
+        ends = np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord("\n")) + 1
+        offsets = np.concatenate([[0], ends]).astype(np.int32)
+        buffers = pa.py_buffer(offsets), pa.py_buffer(self.data)
+        return pa.StringArray.from_buffers(len(ends), *buffers)
+
+    def numbers(self) -> Array:
+        return np.arange(self.first, self.first + self.count)
+
+    def from_line(self, line: int) -> "Chunk":
+        skipped = min(line - self.first, self.count)
+        if skipped <= 0:
+            return self
+        return Chunk(self.data.split(b"\n", skipped)[-1], line, self.count - skipped)
+
+
+class TextFile:
+    def __init__(self, path: Path, name: str, encoding: str | None, limits: Limits) -> None:
+        self.path, self.name, self.limits = path, name, limits
+        self._stated_encoding = encoding
+        with path.open("rb") as file:
+            self.gzipped = file.read(2) == GZIP_MAGIC
+
+    def chunks(self) -> Generator[Chunk, None, None]:
+        line, rest = 1, b""
+        for piece in self._with_line_feeds():
+            end = piece.rfind(b"\n") + 1
+            longest = len(rest) + (piece.find(b"\n") if end else len(piece))
+            keep_within(self.limits, "row_bytes", longest, f"{self.name}, line {line},")
+            if not end:
+                rest += piece
+                continue
+            data, rest = rest + memoryview(piece)[:end], piece[end:]
+            count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+            chunk = Chunk(data, line, count)
+            self._check_lengths(chunk)
+            yield chunk
+            line += count
+        if rest := rest.rstrip(b"\x1a"):  # the end-of-file mark of DOS programs
+            yield Chunk(rest + b"\n", line, 1)
+
+    def _check_lengths(self, chunk: Chunk) -> None:
+        if len(chunk.data) > self.limits.row_bytes:
+            lengths = np.diff(np.frombuffer(chunk.lines().buffers()[1], np.int32)) - 1
+            where = f"{self.name}, line {chunk.first + int(lengths.argmax())},"
+            keep_within(self.limits, "row_bytes", int(lengths.max()), where)
+
+    def _with_line_feeds(self) -> Iterator[bytes]:
+        after_return = False
+        for piece in self._utf8():
+            if b"\0" in piece:
+                raise InputError(
+                    f"{self.name} holds binary data, or is damaged. The formats read are CSV, "
+                    "TSV and JSON Lines (also gzipped), Parquet and xlsx."
+                )
+            if after_return:
+                piece = piece.removeprefix(b"\n")
+            after_return = piece.endswith(b"\r")
+            yield piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in piece else piece
+
+    def _utf8(self) -> Iterator[bytes]:
+        """Text with no byte-order mark is UTF-8 if its first non-ASCII bytes are, else cp1252."""
+        decoder, encoding = None, self._stated_encoding
+        for number, (piece, last) in enumerate(self._unpacked()):
+            if number == 0 and (marked := json.detect_encoding(piece)) != "utf-8":
+                encoding = marked
+            if encoding is None and piece.isascii():
+                yield piece
+                continue
+            if decoder is None:
+                encoding = encoding or _unmarked_encoding(piece, last)
+                decoder = codecs.getincrementaldecoder(encoding)()
+            try:
+                text = decoder.decode(piece, last)
+            except UnicodeError as error:
+                line = self._line_at(number * CHUNK_BYTES + getattr(error, "start", 0))
+                raise InputError(
+                    f"{self.name}, line {line}: this is not {encoding} text. Save the file as "
+                    "UTF-8, or name its encoding with --encoding."
+                ) from None
+            yield text.encode(errors="replace")
+
+    def _line_at(self, offset: int) -> int:
+        pieces = zip(range(offset, 0, -CHUNK_BYTES), self._unpacked(), strict=False)
+        return 1 + sum(piece.count(b"\n", 0, left) for left, (piece, _) in pieces)
+
+    def _unpacked(self) -> Iterator[tuple[bytes, bool]]:
+        packed, unpacked = self.path.stat().st_size, 0
+        try:
+            with self.path.open("rb") as raw:
+                file = gzip.GzipFile(fileobj=raw) if self.gzipped else raw
+                while piece := file.read(CHUNK_BYTES):
+                    unpacked += len(piece)
+                    keep_unpacked_within(self.limits, max(unpacked, packed), packed, self.name)
+                    yield piece, not file.peek(1)
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            raise InputError(f"{self.name} is a gzip file that is cut short or damaged.") from None
+
+
+def _unmarked_encoding(piece: bytes, last: bool) -> str:
+    try:
+        codecs.utf_8_decode(piece, "strict", last)
+    except UnicodeDecodeError as error:
+        return "cp1252" if piece[: error.start].isascii() else "utf-8"
+    return "utf-8"

@@ -1,0 +1,101 @@
+"""Reads the file of transfers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow.compute as pc
+
+from sinktrace.ingest.amounts import Amounts, number_reader, read_amounts
+from sinktrace.ingest.cells import Cells, Column, flags, text_of
+from sinktrace.ingest.containers.table import Block
+from sinktrace.ingest.ids import id_column
+from sinktrace.ingest.numerals import read_numbers
+from sinktrace.ingest.options import Limits, ReadOptions
+from sinktrace.ingest.plan import Plan
+from sinktrace.ingest.rows import Rows, is_empty
+from sinktrace.ingest.spends import with_a_row_per_input
+from sinktrace.ingest.statuses import failed_by_layout, failed_by_status
+from sinktrace.ingest.times import Times, read_times
+from sinktrace.models.errors import InputError
+from sinktrace.models.graph import Array
+
+FAILED = "the transfer failed"
+
+
+@dataclass(frozen=True)
+class Edges:
+    """`lone` is the transactions that spend nothing: each is a node, and no edge."""
+
+    rows: Rows
+    source: Column
+    target: Column
+    lone: Column
+    amounts: Amounts | None
+    times: Times | None
+
+
+def read_edges(plan: Plan, options: ReadOptions, limits: Limits) -> Edges:
+    if "inputs" in plan.roles:
+        plan = with_a_row_per_input(plan)
+    rows = Rows(plan, limits)
+    wanted = dict.fromkeys([*plan.roles.values(), *plan.failed])
+    rows.load(wanted, partial(unusable_transfers, plan, options))
+    rows.drop_total(partial(_last_row_adds_up, rows, options))
+    lone = Column([], plan.place("target"))
+    if "inputs" in plan.roles:
+        spends = [~is_empty(part.values) for part in rows["source"]]
+        pairs = zip(id_column(rows, "target"), spends, strict=True)
+        lone.parts.extend(part.where(~mask) for part, mask in pairs)
+        rows.keep(spends)
+    source, target = id_column(rows, "source"), id_column(rows, "target")
+    amounts = read_amounts(rows, options)
+    times = None
+    if (time := rows.role("time")) is not None:
+        times = read_times(time, options, plan.layout.time_format, rows.role("clock"))
+    rows.release()
+    return Edges(rows, source, target, lone, amounts, times)
+
+
+def unusable_transfers(
+    plan: Plan, options: ReadOptions, block: Block
+) -> Iterator[tuple[str, Array]]:
+    def cells(position: int) -> Cells:
+        return Cells(block.columns[position], block.lines, plan.table.place(position))
+
+    def lacks(role: str) -> Array:
+        return is_empty(block.columns[plan.roles[role]])
+
+    for position, pattern in plan.failed.items():
+        yield FAILED, failed_by_layout(cells(position), pattern)
+    if "inputs" in plan.roles:
+        no_source, reason = ~flags(block.columns[plan.roles["inputs"]]), "not a transaction"
+    else:
+        no_source, reason = lacks("source"), "no source"
+    no_target = lacks("target") & (lacks("created") if "created" in plan.roles else True)
+    yield "no source or target", no_source & no_target
+    yield reason, no_source
+    yield "no target", no_target
+    if "status" in plan.roles:
+        status = cells(plan.roles["status"])
+        is_header = flags(pc.equal(text_of(status.values), status.place.column))
+        judged = ~no_source & ~no_target & ~is_header
+        failed = np.zeros(len(judged), bool)
+        failed[judged] = failed_by_status(status.where(judged), options)
+        yield FAILED, failed
+
+
+def _last_row_adds_up(rows: Rows, options: ReadOptions) -> bool:
+    """Total is also a company's name, so a row that looks like a transfer must hold the sum."""
+    time, amount = rows.role("time"), rows.role("amount")
+    last = len(rows["source"]) - 1
+    if time is not None and not any(map(str.isdigit, str(text_of(time.cell(last).values)[0]))):
+        return True
+    if amount is None:
+        return last > 0 and bool(str(text_of(rows["target"].cell(last).values)[0]).isdigit())
+    try:
+        values = read_numbers(amount.parts, number_reader(rows, options))
+    except InputError:
+        return False
+    return last > 1 and bool(np.isclose(values[-1], np.nansum(values[:-1]), rtol=1e-6, atol=0.01))

@@ -1,0 +1,168 @@
+"""Reads the file of labels, and joins them to the nodes by id."""
+
+import re
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sinktrace.ingest.cells import NOTHING, Column, counted, distinct, listed, quoted
+from sinktrace.ingest.edges import Edges, unusable_transfers
+from sinktrace.ingest.ids import Numbering, id_column
+from sinktrace.ingest.names import key_of
+from sinktrace.ingest.nodes import last_id_is_on_no_edge, no_id
+from sinktrace.ingest.options import Limits, ReadOptions
+from sinktrace.ingest.plan import Plan
+from sinktrace.ingest.rows import Rows
+from sinktrace.ingest.times import Times, read_times
+from sinktrace.models.errors import InputError
+from sinktrace.models.graph import ILLICIT, LICIT, UNLABELLED, Array, Labels
+
+NO_NODE = "the label matches no node"
+LABEL_NAMES = {ILLICIT: "illicit", LICIT: "licit", UNLABELLED: "unknown"}
+_WORDS = {
+    ILLICIT: "illicit fraud fraudulent suspicious sar phishing scam laundering mule bad positive",
+    LICIT: "licit legit legitimate clean normal genuine benign good negative non-fraud nonfraud",
+    UNLABELLED: "unknown unlabelled unlabeled",
+}
+_FLAGS = {ILLICIT: "1 true yes y t", LICIT: "0 false no n f"}
+
+
+@dataclass(frozen=True)
+class LabelRows:
+    """`ids` is one column, or the source and the target where the rows label transfers."""
+
+    rows: Rows
+    ids: list[Column]
+    values: Array
+    times: Times | None
+
+
+def read_labels(plan: Plan, edges: Edges, options: ReadOptions, limits: Limits) -> LabelRows:
+    rows = Rows(plan, limits)
+    wanted = dict.fromkeys(plan.roles.values())
+    if "id" in plan.roles:
+        _check_has_labels(plan, options)
+        rows.load(wanted, partial(no_id, plan))
+        rows.drop_total(partial(last_id_is_on_no_edge, rows, edges))
+    else:
+        rows.load(wanted, partial(unusable_transfers, plan, options))
+    ids = [id_column(rows, role) for role in ("id", "source", "target") if role in plan.roles]
+    column, time = rows.role("label"), rows.role("time")
+    everyone = np.full(len(ids[0]), ILLICIT, np.int8)
+    values = everyone if column is None else _values(column, plan, options)
+    times = None if time is None else read_times(time, options, plan.layout.time_format)
+    rows.release()
+    return LabelRows(rows, ids, values, times)
+
+
+def _check_has_labels(plan: Plan, options: ReadOptions) -> None:
+    if "label" in plan.roles:
+        return
+    others = [plan.table.columns[position] for position in plan.unused()]
+    could_be_one = any(others) and "label" not in plan.named
+    if could_be_one or not options.unlabelled_licit:
+        raise InputError(
+            f"{plan.table.name} has no column that reads as the label. Its columns are "
+            f"{listed(plan.table.columns)}. Name it with --column label=NAME. If the file lists "
+            "only confirmed cases, and every other node is licit, give "
+            f"{'--column label= and ' * could_be_one}--unlabelled-licit."
+        )
+
+
+def _values(column: Column, plan: Plan, options: ReadOptions) -> Array:
+    found, which = distinct(column.text())
+    words = [_word(text) for text in found[:10_000].to_pylist()]
+    meanings = _meanings(plan, options)
+    for position, word in enumerate(words):
+        if word not in meanings:
+            example = "--illicit 1 --licit 2" if word == "2" else "--illicit, --licit or --unknown"
+            column.refuse_any(
+                which == position,
+                f"is ambiguous as a label: the column holds {listed(sorted(set(words)), 8)}. "
+                f"Say what each means, as with {example}.",
+            )
+    column.refuse_any(which >= len(words), "is one of too many spellings of a label.")
+    values: Array = np.array([meanings[word] for word in words], np.int8)[which]
+    return values
+
+
+def _word(text: str) -> str:
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text.strip().casefold())
+
+
+def _meanings(plan: Plan, options: ReadOptions) -> dict[str, int]:
+    def spread(words: dict[int, str]) -> dict[str, int]:
+        return {word: value for value, text in words.items() for word in text.split()}
+
+    given: dict[str, int] = {}
+    named = {ILLICIT: options.illicit, LICIT: options.licit, UNLABELLED: options.unknown}
+    for value, words in named.items():
+        for word in map(_word, words):
+            if given.setdefault(word, value) != value:
+                raise InputError(f"The label {quoted(word)} is given two meanings.")
+    codes = spread(_FLAGS)
+    if key_of(plan.header("label")).removeprefix("is") in _WORDS[LICIT].split():
+        codes = {word: 1 - value for word, value in codes.items()}
+    if plan.layout.labels:
+        value_of = {name: value for value, name in LABEL_NAMES.items()}
+        codes = {word: value_of[name] for word, name in plan.layout.labels.items()}
+    # Once one code means something unusual, the usual meaning of the others is no guide.
+    for word, value in given.items():
+        if (word in codes or word.isdigit()) and UNLABELLED != value != codes.get(word):
+            codes = {}
+    return dict.fromkeys(NOTHING, UNLABELLED) | spread(_WORDS) | codes | given
+
+
+def join_labels(
+    found: LabelRows, numbering: Numbering, node_count: int, options: ReadOptions
+) -> Labels:
+    """The label file's ids are the last in `numbering`; those past `node_count` are no node's."""
+    columns = numbering.positions[-len(found.ids) :]
+    at, values = np.concatenate(columns), np.tile(found.values, len(columns))
+    value = np.full(len(numbering.ids), UNLABELLED, np.int8)
+    for label in (LICIT, ILLICIT):
+        value[at[values == label]] = label
+    if len(columns) == 1:
+        _check_no_conflict(found.ids[0], at, values, value)
+    _set_aside_unmatched(found, columns, node_count, numbering)
+    time = None
+    if found.times is not None:
+        time = np.full(len(value), np.nan)
+        deciding = (values == value[at]) & (values != UNLABELLED)
+        np.fmin.at(time, at[deciding], np.tile(found.times.values, len(columns))[deciding])
+    if options.unlabelled_licit:
+        value[value == UNLABELLED] = LICIT
+    return Labels(value[:node_count], None if time is None else time[:node_count])
+
+
+def _check_no_conflict(ids: Column, at: Array, values: Array, value: Array) -> None:
+    overruled = (values == LICIT) & (value[at] == ILLICIT)
+    if overruled.any():
+        other = ids.line(int(((at == at[overruled.argmax()]) & (values == ILLICIT)).argmax()))
+        ids.refuse_any(
+            overruled,
+            f"has conflicting labels: licit here, and illicit on {ids.place.unit} {other}.",
+        )
+
+
+def _set_aside_unmatched(
+    found: LabelRows, columns: list[Array], node_count: int, numbering: Numbering
+) -> None:
+    name, labelled = found.rows.plan.table.name, found.values != UNLABELLED
+    unmatched = labelled & (np.min(columns, axis=0) >= node_count)
+    if not labelled.any():
+        raise InputError(f"{name} holds no label: no row says illicit or licit.")
+    if unmatched.sum() == labelled.sum():
+        found.ids[0].refuse_any(
+            unmatched,
+            f"matches no node, nor does any of the file's {counted(labelled.sum(), 'label')}. The "
+            f"nodes have ids such as {listed(numbering.ids[:node_count][:3].to_pylist())}. Ids "
+            "are text, so letter case and leading zeros count.",
+        )
+    lines = np.concatenate([part.lines for part in found.ids[0]])[unmatched]
+    words = np.where(found.values[unmatched] == ILLICIT, "illicit", "licit")
+    ids = [numbering.ids.take(column[unmatched]) for column in columns]
+    found.rows.set_aside(lines, NO_NODE, pc.binary_join_element_wise(*ids, pa.array(words), ","))
