@@ -8,7 +8,7 @@ from sinktrace.app.registry.tables import StoredBundle
 
 class Model(BaseModel):
     version: str = Field(
-        description="Derived from the bundle's content.", examples=["5f2c9a1e77b0"]
+        description="Derived from the bundle's content.", examples=["5f2c9a1e77b04d13"]
     )
     live: bool = Field(description="Whether it scores the batches that are accepted now.")
     added_at: datetime
@@ -30,5 +30,5 @@ class Model(BaseModel):
 
 
 class ModelList(BaseModel):
-    live: str | None = Field(description="The live model's version.", examples=["5f2c9a1e77b0"])
+    live: str | None = Field(description="The live model's version.", examples=["5f2c9a1e77b04d13"])
     items: list[Model] = Field(description="Newest first.")

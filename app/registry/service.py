@@ -1,6 +1,5 @@
 """Adding, finding and promoting bundles."""
 
-import hashlib
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -15,7 +14,7 @@ from sinktrace.app.database import take_turns
 from sinktrace.app.errors import NotFoundError
 from sinktrace.app.registry.tables import Promotion, StoredBundle
 from sinktrace.models.errors import BundleError
-from sinktrace.models.manifest import read_manifest
+from sinktrace.models.manifest import MANIFEST_FILE, read_manifest, sha256
 
 
 def add_bundle(context: Context, folder: Path) -> str:
@@ -25,7 +24,7 @@ def add_bundle(context: Context, folder: Path) -> str:
     manifest = read_manifest(folder)
     load_bundle(folder, "cpu")
     with tempfile.TemporaryDirectory(dir=context.scratch) as copies:
-        for name in [*manifest.files, "manifest.json"]:
+        for name in [*manifest.files, MANIFEST_FILE]:
             copy = shutil.copyfile(folder / name, Path(copies, name))
             context.storage.move_in(copy, f"{_folder(manifest.version)}/{name}")
     _check_stored(context, manifest.version)
@@ -68,7 +67,7 @@ def read_bundle_file(context: Context, version: str, name: str) -> bytes:
         raise NotFoundError(f"The model {version} holds no {name}.")
     with context.storage.open(f"{_folder(version)}/{name}") as file:
         content = file.read()
-    if hashlib.sha256(content).hexdigest() != digest:
+    if sha256(content) != digest:
         raise BundleError(f"The stored {name} of model {version} is damaged or altered.")
     return content
 

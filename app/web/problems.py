@@ -3,8 +3,7 @@
 import errno
 import json
 import logging
-from collections.abc import Mapping
-from http import HTTPStatus
+from http import HTTPMethod, HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -13,6 +12,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import Match
 
 from sinktrace.app import errors
 from sinktrace.models.errors import BundleError, InputError, SinktraceError
@@ -85,7 +85,7 @@ async def _respond(request: Request, error: Exception) -> Response:
     status, detail = _explain(request, error)
     if isinstance(error, OperationalError | OSError):
         _log.error("%s %s failed", request.method, request.url.path, exc_info=error)
-    headers: Mapping[str, str] | None = getattr(error, "headers", None) or _HEADERS.get(status)
+    headers = {"Allow": _allowed_methods(request)} if status == 405 else _HEADERS.get(status)
     return Response(json.dumps(_problem(status, detail)), status, headers, MEDIA_TYPE)
 
 
@@ -108,6 +108,18 @@ def _explain(request: Request, error: Exception) -> tuple[int, str]:
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):
             return 507, _MEANING[507]
     return 500, "The service failed. Its log has the details."
+
+
+def _allowed_methods(request: Request) -> str:
+    """The router names only the first route on a path."""
+    if request.scope.get("app_root_path") is not None:
+        return "GET, HEAD"  # Only static files are mounted.
+
+    def allows(method: str) -> bool:
+        scope = {**request.scope, "method": method}
+        return any(route.matches(scope)[0] == Match.FULL for route in request.app.routes)
+
+    return ", ".join(filter(allows, HTTPMethod))
 
 
 def _problem(status: int, detail: str) -> dict[str, Any]:

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -10,7 +11,7 @@ from sinktrace.app.registry.service import (
     read_bundle_file,
 )
 from sinktrace.models.errors import BundleError
-from sinktrace.models.manifest import read_manifest
+from sinktrace.models.manifest import derive_version, read_manifest, sha256
 from tests.app.harness import refusal, run
 
 
@@ -63,12 +64,20 @@ def test_a_promotion_takes_effect_without_a_restart(service, simulated_batch):
     assert "no model" in refusal(client.post("/v1/models/nope/promote"), 404)
 
 
-@pytest.mark.parametrize(
-    ("format", "media_type"), [("html", "text/html"), ("json", "application/json")]
-)
-def test_the_validation_report_is_served_as_stored(service, bundle_dir, format, media_type):
-    url = f"/v1/models/{service.default_version}/report?format={format}"
-    response = service.client("auditor").get(url)
-    assert response.content == (bundle_dir / f"report.{format}").read_bytes()
-    assert response.headers["content-type"].startswith(media_type)
-    assert response.headers["content-security-policy"].startswith("sandbox")
+def test_a_validation_report_is_served_as_stored_and_runs_no_script(
+    idle_service, paper_bundle_dir, tmp_path
+):
+    reports = {"html": b"<script>alert(1)</script>", "json": b'{"periods": []}'}
+    copy = shutil.copytree(paper_bundle_dir, tmp_path / "copy")
+    manifest = json.loads((copy / "manifest.json").read_text())
+    for format, content in reports.items():
+        (copy / f"report.{format}").write_bytes(content)
+        manifest["files"][f"report.{format}"] = sha256(content)
+    manifest["version"] = derive_version(manifest)
+    (copy / "manifest.json").write_text(json.dumps(manifest))
+    url = f"/v1/models/{add_bundle(idle_service.context, copy)}/report"
+    for format, content in reports.items():
+        response = idle_service.client("auditor").get(url, params={"format": format})
+        assert response.content == content
+        assert f"/{format}" in response.headers["content-type"]
+        assert response.headers["content-security-policy"].startswith("sandbox;")

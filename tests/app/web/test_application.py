@@ -29,6 +29,13 @@ def test_the_frameworks_own_errors_are_problems(idle_service, method, url, statu
 
 
 @pytest.mark.parametrize(
+    ("url", "methods"), [("/v1/batches", {"GET", "POST"}), ("/static/api.js", {"GET"})]
+)
+def test_a_wrong_method_is_told_the_right_ones(idle_service, url, methods):
+    assert set(idle_service.admin.put(url).headers["allow"].split(", ")) - {"HEAD"} == methods
+
+
+@pytest.mark.parametrize(
     ("error", "status"),
     [
         (KeyError("secret"), 500),
