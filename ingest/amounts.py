@@ -24,8 +24,11 @@ class Amounts:
 
 
 def number_reader(rows: Rows, options: ReadOptions) -> NumberReader:
-    known = "." if rows.plan.layout.roles else None
-    return NumberReader(options.decimal, known or rows.plan.table.decimal)
+    """The known layouts write decimal points, unless a spreadsheet has saved them again."""
+    plan = rows.plan
+    if not plan.layout.roles:
+        return NumberReader(options.decimal, presumed=plan.table.decimal)
+    return NumberReader(options.decimal, plan.table.decimal, presumed=".")
 
 
 def read_amounts(rows: Rows, options: ReadOptions) -> Amounts | None:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from typing import TypeAlias
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from sinktrace.ingest.cells import counted, listed
 from sinktrace.ingest.edges import Edges
@@ -16,6 +18,7 @@ from sinktrace.ingest.times import Times, spell_time
 from sinktrace.models.graph import ILLICIT, LICIT, NO_ASSET, UNLABELLED, Array, Graph, Labels
 
 FIRST_ROWS, FIRST_FEATURES, MOST_ASSETS = 5, 4, 20
+_LIKE_NO_ID = ("NULL", "null", "None", "nan", "NaN", "N/A", "n/a", "\\N", "-")
 Shown: TypeAlias = dict[str, list[str | float | None]]
 
 
@@ -213,6 +216,11 @@ def _edge_notes(
                 f"{name}: no column was read as the {role}. If it is among {listed(unused, 6)}, "
                 f"name it with --column {role}=NAME."
             )
+    if blanks := graph.ids.filter(pc.is_in(graph.ids, pa.array(_LIKE_NO_ID))).to_pylist():
+        yield (
+            f"{listed(blanks)} was read as an id. If it stands for no account, empty those cells: "
+            "as one node it joins accounts that have nothing in common."
+        )
     if len(graph.assets) > 1:
         most_used = listed([each.asset for each in report.assets], 4)
         yield (

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from sinktrace.ingest.amounts import Amounts, number_reader, read_amounts
@@ -50,6 +51,8 @@ def read_edges(plan: Plan, options: ReadOptions, limits: Limits) -> Edges:
         lone.parts.extend(part.where(~mask) for part, mask in pairs)
         rows.keep(spends)
     source, target = id_column(rows, "source"), id_column(rows, "target")
+    if options.header and not plan.table.typed and {"source", "target"} <= plan.named:
+        _check_header_is_no_transfer(plan, source, target)
     amounts = read_amounts(rows, options)
     times = None
     if (time := rows.role("time")) is not None:
@@ -84,6 +87,16 @@ def unusable_transfers(
         failed = np.zeros(len(judged), bool)
         failed[judged] = failed_by_status(status.where(judged), options)
         yield FAILED, failed
+
+
+def _check_header_is_no_transfer(plan: Plan, source: Column, target: Column) -> None:
+    names = pa.array([plan.header("source"), plan.header("target")])
+    for part in [*source, *target]:
+        part.refuse_any(
+            flags(pc.is_in(part.values, names)),
+            "is also in the row that was taken for the header. If the file has no header row, "
+            "add --no-header.",
+        )
 
 
 def _last_row_adds_up(rows: Rows, options: ReadOptions) -> bool:

@@ -81,8 +81,9 @@ class FeatureMatrix:
         self._positions, self._from_text = positions, not plan.table.typed
         self._places = [plan.table.place(position) for position in positions]
         presumed = "." if plan.layout.roles else plan.table.decimal
-        self._readers = [NumberReader(presumed=presumed, lenient=False) for _ in positions]
-        self._stated = options.decimal
+        self._readers = [
+            NumberReader(None, options.decimal, presumed, lenient=False) for _ in positions
+        ]
 
     def add(self, block: Block) -> None:
         start, columns = len(self.values), [block.columns[at] for at in self._positions]
@@ -112,7 +113,7 @@ class FeatureMatrix:
 
     def settle(self) -> None:
         for at, reader in enumerate(self._readers):
-            for rows, right in reader.corrections(self._stated):
+            for rows, right in reader.corrections():
                 self.values[rows, at] = right
             if len({asset_code(unit) for unit in reader.units[1:]}) > 1:
                 place = self._places[at]

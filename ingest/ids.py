@@ -13,7 +13,6 @@ from sinktrace.ingest.cells import (
     distinct,
     floats,
     is_blank,
-    is_text,
     matches,
     text_of,
 )
@@ -21,8 +20,14 @@ from sinktrace.ingest.rows import Rows
 from sinktrace.models.graph import Array
 
 _ETHEREUM_ADDRESS = r"^0[xX][0-9a-fA-F]{40}$"
-# With neither a decimal mark nor a plus sign, as in 12E45, it is as likely to be a real id.
-_SCIENTIFIC = r"^-?\d(?:[.,]\d+[eE]\+?|[eE]\+)\d{1,3}$"
+_SPOILT = {
+    # With neither a decimal mark nor a plus sign, as in 12E45, it is as likely to be a real id.
+    r"^-?\d(?:[.,]\d+[eE]\+?|[eE]\+)\d{1,3}$": "is an id that a spreadsheet has turned into "
+    "scientific notation, losing its last digits. Export the data again with the column as text.",
+    r"^#(?:N/A|ERROR|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|###+)$": "is a spreadsheet's error, "
+    "not an id. Mend the formula, or leave the cell empty.",
+    r'^(?:\{".*\}|\{\}|\[(?:["{].*|[\d., ]+)?\])$': "is a list or an object, not an id.",
+}
 _WHOLE_WITH_POINT = r"^\d+\.0$"
 _EXACT_BELOW = {pa.float32(): 2.0**24, pa.float64(): 1e15}  # a spreadsheet keeps 15 digits
 
@@ -45,8 +50,6 @@ def _as_ids(cells: Cells) -> pa.Array:
     values = cells.values
     if values.type == MIXED:
         values = values.field("number")
-    elif pa.types.is_nested(values.type):
-        cells.refuse_any(np.ones(len(cells), bool), "is a list or an object, not an id.")
     if not pa.types.is_floating(values.type):
         return text_of(values)
     numbers = floats(values)
@@ -69,16 +72,14 @@ class Numbering:
 
 
 def number_ids(columns: list[Column]) -> Numbering:
-    parts = [part.values for column in columns for part in column if is_text(part.values)]
+    parts = [part.values for column in columns for part in column]
     ids, codes = distinct(pa.chunked_array(parts, pa.string()))
     ends = np.cumsum([len(column) for column in columns])[:-1]
-    if (scientific := matches(ids, _SCIENTIFIC)).any():
-        for column, positions in zip(columns, np.split(codes, ends), strict=True):
-            column.refuse_any(
-                scientific[positions],
-                "is an id that a spreadsheet has turned into scientific notation, losing its "
-                "last digits. Export the data again with the column as text.",
-            )
+    if matches(ids, "|".join(_SPOILT)).any():
+        for pattern, cause in _SPOILT.items():
+            spoilt = matches(ids, pattern)
+            for column, positions in zip(columns, np.split(codes, ends), strict=True):
+                column.refuse_any(spoilt[positions], cause)
     if (address := matches(ids, _ETHEREUM_ADDRESS)).any():
         folded = pc.if_else(address, pc.ascii_lower(ids), ids)
         if not folded.equals(ids):

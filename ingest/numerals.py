@@ -55,15 +55,21 @@ class _Doubt:
 class NumberReader:
     """Reads one column, a part at a time; `corrections` then settles what the parts left open.
 
-    stated     the decimal mark that the user gave
-    presumed   the mark to take where the column shows none
+    stated     the decimal mark that every cell must have
+    fallback   the mark to take where the column shows none
+    presumed   a weaker hint, which settles only cells that a program might have written
     lenient    words such as n/a and NULL mean no value, as an empty cell does
     """
 
     def __init__(
-        self, stated: str | None = None, presumed: str | None = None, lenient: bool = True
+        self,
+        stated: str | None = None,
+        fallback: str | None = None,
+        presumed: str | None = None,
+        lenient: bool = True,
     ) -> None:
-        self.stated, self.presumed, self.lenient = stated, presumed, lenient
+        self.stated, self.fallback, self.presumed = stated, fallback, presumed
+        self.lenient = lenient
         self.units = [""]
         self.unit_of_rows: list[tuple[Array, Array]] = []
         self._shown: dict[str, Cells] = {}
@@ -85,11 +91,11 @@ class NumberReader:
         cells.refuse_any(np.isinf(values), "is not a finite number.")
         return values
 
-    def corrections(self, fallback: str | None = None) -> list[tuple[Array, Array]]:
+    def corrections(self) -> list[tuple[Array, Array]]:
         """Rows whose mark turned out to separate thousands, and their right values."""
         if not self._doubts:
             return []
-        mark = self.stated or next(iter(self._shown), fallback) or self._presumption()
+        mark = self.stated or next(iter(self._shown), self.fallback) or self._presumption()
         wrong = (doubt for doubt in self._doubts if doubt.mark != mark)
         return [(doubt.rows, np.round(doubt.values * 1000)) for doubt in wrong]
 

@@ -22,7 +22,7 @@ _FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no"
 
 
 def failed_by_layout(cells: Cells, pattern: str) -> Array:
-    return matches(text_of(cells.values), f"(?i)^(?:{pattern})$")
+    return matches(text_of(cells.values), rf"(?i)^(?:{pattern})(\.0)?$")
 
 
 def failed_by_status(cells: Cells, options: ReadOptions) -> Array:
@@ -45,6 +45,7 @@ def _has_failed(word: str, column: str, options: ReadOptions) -> bool | None:
     for words, verdict in ((options.failed, True), (options.succeeded, False)):
         if word in (given.strip().lower() for given in words):
             return verdict
+    word = word.removesuffix(".0")
     if word in _FLAGS and re.search("fail|error|success|receipt", column):
         return _FLAGS[word] == bool(re.search("fail|error", column))
     if _FAILED.fullmatch(word):

@@ -94,7 +94,7 @@ class _Found:
         self.numbers = np.full(len(column), np.nan)
         self.local = np.zeros(len(column), bool)
         self._written: list[tuple[Array, pa.Array, Clocks]] = []
-        self._reader = NumberReader(options.decimal, ".")
+        self._reader = NumberReader(fallback=options.decimal, presumed=".")
         figures, start = [], 0
         for part in column:
             figures += self._read(part, np.arange(start, start + len(part)))

@@ -34,11 +34,15 @@ csv.field_size_limit(2**31 - 1)
 
 def open_delimited(file: TextFile, head: Chunk, vocabulary: Vocabulary) -> Table:
     lines = head.data[: head.data.find(b"\n", _HEAD_BYTES) + 1 or None].decode().split("\n")
-    separators = list(SEPARATORS)
+    separators = [mark for mark in SEPARATORS if mark == "," or mark.encode() in head.data]
     if declared := re.fullmatch(r'"?sep=(.)"?\W*', lines[0], re.IGNORECASE):
         lines[0] = ""
         separators = [declared[1]] if declared[1] in SEPARATORS else separators
-    found = [form for mark in separators if (form := _form(file, lines, head, mark, vocabulary))]
+    found: list[_Delimited] = []
+    for mark in separators:
+        settled = mark == " " and any(f.header.suffices and f.width > 1 for f in found)
+        if not settled and (form := _form(file, lines, head, mark, vocabulary)):
+            found.append(form)
     if not found:
         raise InputError(f"{file.name} is empty.")
     form = max(found, key=lambda form: form.header.rank)
@@ -118,7 +122,7 @@ class _Delimited:
             yield from ((chunk, parsed.result()) for chunk, parsed in pending)
 
     def _at_once(self, chunk: Chunk, wanted: Wanted) -> Block | None:
-        sparse = chunk.count * self.width > 2 * len(chunk.data)  # empty lines would fill memory
+        sparse = chunk.count * self.width > len(chunk.data)  # empty lines would fill memory
         if sparse or (b' "' in chunk.data and self._has_padded_quote(chunk)):
             return None
         spare = range(len(self.header.names), self.width)

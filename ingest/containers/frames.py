@@ -92,4 +92,4 @@ def _table(name: str, form: str, names: list[str], length: int, cells: Slicer) -
         for start in range(0, length, ROWS_PER_BLOCK):
             yield block(slice(start, min(start + ROWS_PER_BLOCK, length)), wanted)
 
-    return Table(name, form, names, blocks)
+    return Table(name, form, names, blocks, decimal=".")

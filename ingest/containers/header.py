@@ -59,16 +59,18 @@ def find_header(rows: list[list[str]], vocabulary: Vocabulary) -> Header | None:
         first = (data or filled)[0]
         names = [f"#{number + 1}" for number in range(len(rows[first]))]
         return Header(names, first, (1, *shape), filled.index(first))
-    candidates = []
+    candidates: list[Header] = []
     for above, position in enumerate(filled):
         row = _without_empty_tail(rows[position])
         if layout_names := vocabulary.names_for(row):
             numbered = row == [str(number) for number in range(len(row))]  # as pandas writes it
             return Header(layout_names, position + numbered, (1, len(row)), above)
+        worded = not any(map(is_figure, row))
+        if not worded and any(header.suffices for header in candidates):
+            continue
         suffices, known = vocabulary.fit(row)
         fits_the_rows = len(row) <= usual <= len(rows[position]) + 1
         wide = len(row) > 1 or usual == 1
-        worded = not any(map(is_figure, row))
         rank = (suffices, known, fits_the_rows and wide, worded, *shape)
         candidates.append(Header(rows[position], position + 1, rank, above))
     return max(candidates, key=lambda header: header.rank)

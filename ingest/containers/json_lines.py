@@ -34,7 +34,8 @@ def open_json_lines(file: TextFile) -> Table:
         for chunk in file.chunks():
             yield from _block(chunk, {names[i]: kind for i, kind in wanted.items()}, names, file)
 
-    return Table(file.name, f"{'gzipped ' * file.gzipped}JSON Lines", names, blocks, "line")
+    form = f"{'gzipped ' * file.gzipped}JSON Lines"
+    return Table(file.name, form, names, blocks, unit="line", decimal=".")
 
 
 def _keys(chunk: Chunk, file: TextFile) -> list[str]:
@@ -42,15 +43,19 @@ def _keys(chunk: Chunk, file: TextFile) -> list[str]:
     data = chunk.data.replace(b"\\\\", b"  ").replace(b'\\"', b"  ")
     at = np.flatnonzero(np.frombuffer(data.translate(_STRUCTURAL), bool))
     marks = np.frombuffer(data, np.uint8)[at]
-    outside = ~np.logical_xor.accumulate(marks == ord('"'))
+    is_quote = marks == ord('"')
+    outside = ~np.logical_xor.accumulate(is_quote)
     depth = np.cumsum(_STEP[marks] * outside)
     if (deep := depth > file.limits.json_depth).any():
         line = chunk.first + data.count(b"\n", 0, at[deep.argmax()])
         for number, text in enumerate(chunk.data.split(b"\n")[: line - chunk.first], chunk.first):
             _parsed(text, number, file)  # an earlier broken line upsets the count
         keep_within(file.limits, "json_depth", int(depth.max()), f"{file.name}, line {line},")
-    colons = np.flatnonzero((marks[2:] == ord(":")) & outside[2:] & (depth[2:] == 1)) + 2
-    spans = np.column_stack([at[colons - 2], at[colons - 1] + 1]).ravel().astype(np.int32)
+    # A key is what lies between the last two quotes before one of a row's own colons.
+    quotes = at[is_quote]
+    before = np.cumsum(is_quote)[(marks == ord(":")) & outside & (depth == 1)]
+    before = before[before >= 2]
+    spans = np.column_stack([quotes[before - 2], quotes[before - 1] + 1]).ravel().astype(np.int32)
     if not len(spans):
         return []
     offsets = pa.py_buffer(np.maximum.accumulate(spans))

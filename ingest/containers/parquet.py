@@ -29,7 +29,7 @@ _CELLS_PER_BLOCK = 2**21
 
 def open_parquet(path: Path, name: str, limits: Limits) -> Table:
     file = _Parquet(path, name, limits)
-    return Table(name, "Parquet", file.names, file.blocks)
+    return Table(name, "Parquet", file.names, file.blocks, decimal=".")
 
 
 class _Parquet:

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import json
 import zlib
+from collections import deque
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,6 +51,9 @@ class TextFile:
         self._stated_encoding = encoding
         with path.open("rb") as file:
             self.gzipped = file.read(2) == GZIP_MAGIC
+        keep_within(limits, "decompressed_bytes", path.stat().st_size, name)
+        if self.gzipped:  # meets a bomb before any of its rows is parsed
+            deque(self._unpacked(while_suspect=True), maxlen=0)
 
     def chunks(self) -> Generator[Chunk, None, None]:
         line, rest = 1, b""
@@ -114,14 +118,17 @@ class TextFile:
         pieces = zip(range(offset, 0, -CHUNK_BYTES), self._unpacked(), strict=False)
         return 1 + sum(piece.count(b"\n", 0, left) for left, (piece, _) in pieces)
 
-    def _unpacked(self) -> Iterator[tuple[bytes, bool]]:
-        packed, unpacked = self.path.stat().st_size, 0
+    def _unpacked(self, while_suspect: bool = False) -> Iterator[tuple[bytes, bool]]:
+        """The file's bytes a piece at a time, each with whether it is the last."""
+        unpacked = 0
         try:
             with self.path.open("rb") as raw:
                 file = gzip.GzipFile(fileobj=raw) if self.gzipped else raw
                 while piece := file.read(CHUNK_BYTES):
                     unpacked += len(piece)
-                    keep_unpacked_within(self.limits, max(unpacked, packed), packed, self.name)
+                    keep_unpacked_within(self.limits, unpacked, raw.tell(), self.name)
+                    if while_suspect and unpacked * 2 < self.limits.expansion * raw.tell():
+                        return
                     yield piece, not file.peek(1)
         except (EOFError, zlib.error, gzip.BadGzipFile):
             raise InputError(f"{self.name} is a gzip file that is cut short or damaged.") from None

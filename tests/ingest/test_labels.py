@@ -1,0 +1,55 @@
+import pytest
+
+EDGES = "source,target\na,b\nb,c\n"
+
+
+@pytest.mark.parametrize(
+    ("illicit", "licit"),
+    [("illicit", "licit"), ("Fraud", "LEGIT"), ("1", "0"), ("TRUE", "false"), ("1.0", "0.0")],
+)
+def test_labels_join_by_id(read, illicit, licit):
+    labels = f"id,label\nc,{illicit}\nb,\na,{licit}\n"
+    assert read(EDGES, None, labels).labels.value.tolist() == [0, -1, 1]
+
+
+def test_one_and_two_are_refused_until_named(read, refusal):
+    labels = "id,class\na,1\nb,2\n"
+    assert "--illicit 1 --licit 2" in refusal(EDGES, None, labels)
+    assert "'1' is ambiguous" in refusal(EDGES, None, labels, illicit=["2"])
+    named = read(EDGES, None, labels, illicit=["2"], licit=["1"])
+    assert named.labels.value.tolist() == [0, 1, -1]
+
+
+def test_naming_the_unknown_code_keeps_one_and_zero(read):
+    labels = "id,label\na,1\nb,0\nc,-1\n"
+    assert read(EDGES, None, labels, unknown=["-1"]).labels.value.tolist() == [1, 0, -1]
+
+
+def test_a_column_that_flags_the_licit_is_not_read_backwards(read):
+    reading = read(EDGES, None, "id,is_licit\na,1\nb,0\n", columns={"label": "is_licit"})
+    assert reading.labels.value.tolist() == [0, 1, -1]
+
+
+def test_a_list_of_cases_needs_the_option(read, refusal):
+    assert "--unlabelled-licit" in refusal(EDGES, None, "account\nb\n")
+    assert read(EDGES, None, "account\nb\n", unlabelled_licit=True).labels.value.tolist() == [
+        0,
+        1,
+        0,
+    ]
+    assert "--column label=" in refusal(EDGES, None, "id,outcome\nb,x\n", unlabelled_licit=True)
+
+
+def test_conflicting_labels_are_refused_and_repeats_are_not(read, refusal):
+    message = refusal(EDGES, None, "id,label\na,illicit\nb,licit\na,licit\n")
+    assert "line 4" in message and "illicit on line 2" in message
+    labels = read(EDGES, None, "id,label,time\na,illicit,9\na,unknown,1\na,1,4\n").labels
+    assert (labels.value[0], labels.time[0]) == (1, 4)
+
+
+def test_labels_that_match_no_node(read, refusal):
+    assert "matches no node" in refusal(EDGES, None, "id,label\nA,illicit\n")
+    assert "no label" in refusal(EDGES, None, "id,label\n")
+    reading = read(EDGES, None, "id,label\na,illicit\nz,licit\n")
+    assert reading.report.nodes == 3 and reading.report.labels.unmatched == 1
+    assert reading.set_aside["row"].to_pylist() == ["z,licit"]
