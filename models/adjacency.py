@@ -103,7 +103,7 @@ class Neighbours:
             )
 
     def sum(self, values: Tensor) -> Tensor:
-        """(nodes, c) -> (rows, c). A row with no neighbours gets 0, here and in `mean` and `max`."""
+        """(nodes, c) -> (rows, c). An empty row gets 0, here and in `mean` and `max`."""
         return self.matrix(values.new_ones(len(self.nodes))) @ values
 
     def mean(self, values: Tensor) -> Tensor:
@@ -132,7 +132,7 @@ class Adjacency:
         neighbours: Neighbours = getattr(self, relation)
         return neighbours
 
-    def tensor(self, values: Array) -> Tensor:
+    def tensor(self, values: Array | Tensor) -> Tensor:
         return torch.as_tensor(values, device=self.device)
 
 

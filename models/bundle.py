@@ -24,6 +24,7 @@ from sinktrace.models.manifest import (
     FORMAT_VERSION,
     MANIFEST_FILE,
     Manifest,
+    ModelSpec,
     derive_version,
     read_verified,
     sha256,
@@ -114,7 +115,7 @@ def save_bundle(
     """`provenance` gives the manifest's seed, settings, training_data and metrics."""
     files = _model_files(model) | dict(documents)
     draft = Manifest(
-        **dict(model.spec),
+        **{name: getattr(model.spec, name) for name in ModelSpec.model_fields},
         **provenance,
         format_version=FORMAT_VERSION,
         version="",

@@ -118,7 +118,7 @@ def _only_used(graph: Graph, inputs: InputSchema) -> Graph:
 def _count_unknown(values: Array | None) -> int:
     if values is None:
         return 0
-    return sum(np.count_nonzero(np.isnan(part)) for part in np.array_split(values, 64))
+    return sum(int(np.count_nonzero(np.isnan(part))) for part in np.array_split(values, 64))
 
 
 def conform(graph: Graph, inputs: InputSchema, allow_span_mismatch: bool = False) -> Conformed:

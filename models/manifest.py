@@ -115,7 +115,7 @@ def _parse_manifest(folder: Path) -> Manifest:
         )
     if fields.get("version") != derive_version(fields):
         raise BundleError(
-            f"The bundle {folder} is damaged or altered: {MANIFEST_FILE} does not match its version."
+            f"The bundle {folder} is damaged or altered: {MANIFEST_FILE} has been changed."
         )
     try:
         manifest = Manifest.model_validate(fields)

@@ -126,8 +126,8 @@ def carrying_neighbours(
             by_scope[factor.scope].append(factor)
     carried: list[dict[int, float]] = [defaultdict(float) for _ in nodes]
     for scope, members in by_scope.items():
-        for place, neighbour in _carriers(view, nodes, scope, members, rank):
-            carried[members[place].row][neighbour] += members[place].weight
+        for place, carrier in _carriers(view, nodes, scope, members, rank):
+            carried[members[place].row][carrier] += members[place].weight
 
     around = view.adjacency.counterparties.take(nodes)
     owner, neighbour = around.owners.cpu().numpy(), around.nodes.cpu().numpy()

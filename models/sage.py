@@ -77,13 +77,19 @@ class Sage:
         less those of a typical node among typical neighbours.
         """
         baseline = self.encoder(typical[None], view.clusters)[0]
+        resting = self.hidden_bias + self.hidden_weight.sum(0) @ baseline
         shape = (len(nodes), len(view.measures))
         shares = {scope: typical.new_zeros(shape) for scope in self.scopes()}
         for slot, first in enumerate(self._steps):
             for rows, carriers, weights in self._carriers(view, nodes, first):
-                through = self._through(view, carriers, slot, baseline)
+                through = self._through(view, carriers, slot, baseline, resting)
                 for second, share in zip(self._steps, through, strict=True):
                     shares[Scope(first + second)].index_add_(0, rows, (weights * share).float())
+            if first:
+                # With no such neighbours, the vote that typical ones would cast is missing.
+                alone = view.adjacency[first[0]].degree[nodes] == 0
+                vote = self.output_weight[slot] @ resting.relu()
+                shares[Scope(first)][alone, 0] -= vote.float()
         return shares
 
     def _carriers(
@@ -101,12 +107,13 @@ class Sage:
         for block in row_blocks(len(rows)):
             yield rows[block], carriers[block], 1 / count[rows[block], None].double()
 
-    def _through(self, view: View, nodes: Tensor, slot: int, baseline: Tensor) -> Tensor:
+    def _through(
+        self, view: View, nodes: Tensor, slot: int, baseline: Tensor, resting: Tensor
+    ) -> Tensor:
         """(1 + R, nodes, measures): how each slot's inputs move these nodes' vote in `slot`."""
         distinct, repeat = nodes.unique(return_inverse=True)
         means = [self._mean_inputs(view, view.adjacency[r].take(distinct)) for r in self.relations]
         departure = torch.stack([self._inputs(view, distinct), *means]) - baseline
-        resting = self.hidden_bias + self.hidden_weight.sum(0) @ baseline
         shift = (departure @ self.hidden_weight.mT).sum(0)
         slope = (((resting + shift).relu() - resting.relu()) / shift).nan_to_num_().clamp_(0, 1)
         share = (slope * self.output_weight[slot]) @ self.hidden_weight * departure

@@ -1,6 +1,6 @@
 """A graph as the models see it: a table of measures with a row for each node."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
@@ -48,7 +48,7 @@ class Measured:
 
     def _measure(self, family: Family) -> Mapping[str, Array | Tensor]:
         soon = self.inputs.soon or 0.0
-        return {
+        measurers: dict[Family, Callable[[], Mapping[str, Array | Tensor]]] = {
             "depths": lambda: chains.measure_depths(self.adjacency),
             "peeling": lambda: chains.measure_peeling(self.adjacency),
             "motifs": lambda: motifs.measure_motifs(self.adjacency),
@@ -57,7 +57,8 @@ class Measured:
             "timing": lambda: timing.measure_timing(self._timeline, soon),
             "cycles": lambda: timing.measure_timed_cycles(self._timeline, self.adjacency),
             "relays": lambda: relays.measure_relays(self._timeline, soon),
-        }[family]()
+        }
+        return measurers[family]()
 
 
 class View:
@@ -79,15 +80,12 @@ class View:
         ]
         self.measures = (*(MEASURES[name] for name in names), *given)
         self.position = {measure.name: index for index, measure in enumerate(self.measures)}
-
-    @cached_property
-    def _features(self) -> Tensor:
         features = self.graph.features
-        return self.derived[:, :0] if features is None else self.adjacency.tensor(features)
+        self.features = self.derived[:, :0] if features is None else self.adjacency.tensor(features)
 
     def values(self, rows: Rows) -> Tensor:
         """(rows, measures) float32, with missing node features filled."""
-        features = self._features[rows]
+        features = self.features[rows]
         return torch.cat(
             [self.derived[rows], torch.where(features.isnan(), self.fill, features)], 1
         )

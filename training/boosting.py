@@ -7,16 +7,20 @@ from sinktrace.models.graph import Array
 from sinktrace.models.trees import Layout, Trees
 from sinktrace.models.view import View
 
-ROUNDS = 300
+ROUNDS = 250
+BINS = 64
 PARAMETERS = {
     "objective": "binary:logistic",
     "tree_method": "hist",
-    "max_bin": 64,
+    "max_bin": BINS,
     "max_depth": 6,
-    "learning_rate": 0.05,
-    "subsample": 0.8,
+    "learning_rate": 0.06,
+    "reg_lambda": 10,
+    "subsample": 0.7,
     "colsample_bytree": 0.3,
 }
+# A leaf must hold more evidence where there are more labels to supply it.
+LABELS_PER_LEAF_WEIGHT = 5000
 FAR_MEASURES = ("payers", "payees", "pagerank", "reverse_pagerank")
 
 
@@ -27,6 +31,11 @@ def choose_layout(view: View) -> Layout:
     return Layout([m.name for m in seen], near, [name for name in near if name in FAR_MEASURES])
 
 
+def boost(rows: Array, label: Array, seed: int) -> xgboost.Booster:
+    data = xgboost.QuantileDMatrix(rows, label, max_bin=BINS)
+    leaf_weight = min(10, len(label) / LABELS_PER_LEAF_WEIGHT)
+    return xgboost.train(PARAMETERS | {"seed": seed, "min_child_weight": leaf_weight}, data, ROUNDS)
+
+
 def fit_trees(rows: Tensor, label: Array, layout: Layout, seed: int) -> Trees:
-    data = xgboost.QuantileDMatrix(rows.cpu().numpy(), label, max_bin=PARAMETERS["max_bin"])
-    return Trees(xgboost.train(PARAMETERS | {"seed": seed}, data, ROUNDS), layout)
+    return Trees(boost(rows.cpu().numpy(), label, seed), layout)

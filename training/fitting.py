@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 
 from sinktrace.models.conformance import conform
 from sinktrace.models.flow.catalogue import PAPER_MEASURES, measures_for
 from sinktrace.models.graph import UNLABELLED, Array
-from sinktrace.models.manifest import Calibration, DetectorName, ModelSpec
+from sinktrace.models.manifest import Calibration, DetectorName, Method, ModelSpec
 from sinktrace.models.model import Model, Part, calibrated
 from sinktrace.models.view import Measured, View
 from sinktrace.training.calibration import fit_platt
@@ -27,6 +28,18 @@ from sinktrace.training.statistics import (
     typical_values,
 )
 
+PARTS: dict[DetectorName, tuple[str, ...]] = {
+    "paper": ("paper",),
+    "trees": ("trees",),
+    "network": ("network",),
+    "blend": ("trees", "network"),
+}
+# A tie goes to the first.
+CHOICES: dict[Method, tuple[DetectorName, ...]] = {
+    "paper": ("paper",),
+    "auto": ("blend", "trees", "network"),
+}
+
 
 @dataclass(frozen=True)
 class Fitted:
@@ -43,7 +56,7 @@ class Fitted:
 def _calibrate(truth: Array, log_odds: Mapping[str, Array]) -> Calibration:
     """Each part is first put on the scale of true log-odds, so that a blend weighs them alike."""
     slopes = {name: fit_platt(truth, values)[0] for name, values in log_odds.items()}
-    mixed = sum(slopes[name] * values.astype(float) for name, values in log_odds.items())
+    mixed = np.sum([slopes[name] * each.astype(float) for name, each in log_odds.items()], axis=0)
     slope, intercept = fit_platt(truth, mixed)
     return Calibration(weights={n: slope * s for n, s in slopes.items()}, intercept=intercept)
 
@@ -74,13 +87,12 @@ def fit_model(
 
     task = Task(view, sample.labelled, sample.label[sample.labelled], folds, seed, progress)
     networks = {"paper": NetworkLearner(task, paper_encoder(view), PAPER_NETWORK)}
-    candidates: dict[DetectorName, tuple[str, ...]] = {"paper": ("paper",)}
     learners: dict[str, NetworkLearner | TreeLearner] = {}
     if auto:
         networks["network"] = NetworkLearner(task, flow_encoder(view), DIRECTED_NETWORK)
         learners["trees"] = TreeLearner(task)
-        candidates |= {"blend": ("trees", "network"), "trees": ("trees",), "network": ("network",)}
     learners |= networks
+    candidates = {name: parts for name, parts in PARTS.items() if learners.keys() >= set(parts)}
 
     watched = folds.held_out & (sample.label != UNLABELLED)
     truth = sample.label[watched]
@@ -90,8 +102,9 @@ def fit_model(
     }
     log_odds = {name: torch.from_numpy(learner.held_out) for name, learner in learners.items()}
     held_out = {name: calibrated(each, log_odds).numpy() for name, each in calibrations.items()}
-    eligible = [name for name in candidates if name != "paper" or not auto]
-    best = max(eligible, key=lambda name: average_precision(truth, held_out[name][watched]))
+    best = max(
+        CHOICES[settings.method], key=lambda n: average_precision(truth, held_out[n][watched])
+    )
 
     kept = dict.fromkeys(("paper", *candidates[best]))
     parts: dict[str, Part] = {name: learners[name].refit() for name in kept}

@@ -32,7 +32,7 @@ class NetworkSettings:
 
 PAPER_NETWORK = NetworkSettings("the paper's network", UNDIRECTED)
 DIRECTED_NETWORK = NetworkSettings(
-    "the directed network", DIRECTED, dropout=0.25, learning_rate=0.01, epochs=150
+    "the directed network", DIRECTED, learning_rate=0.01, epochs=150, patience=40
 )
 
 
@@ -80,7 +80,7 @@ class _SparseProduct(torch.autograd.Function):
 
 
 class Network(nn.Module):
-    """One SAGEConv for each relation and layer; the first of a layer holds the root and the bias."""
+    """A SAGEConv for each relation and layer. A layer's first holds its root weight and bias."""
 
     def __init__(self, width: int, settings: NetworkSettings) -> None:
         super().__init__()
@@ -106,7 +106,7 @@ class Network(nn.Module):
     def logits(self, block: Block, hidden: Tensor) -> Tensor:
         weight, bias = self._parameters_of(list(self.second))
         own, *others = (hidden @ weight.flatten(0, 1).T).split(2, 1)
-        total = bias + own[block.targets]
+        total: Tensor = bias + own[block.targets]
         for votes, (mean, transposed) in zip(others, block.means, strict=True):
             total = total + _SparseProduct.apply(votes.contiguous(), mean, transposed)
         return total

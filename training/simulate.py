@@ -76,7 +76,8 @@ class Economy:
         """Times in order, about `hours` apart."""
         start = self.random.uniform(0, 0.8 * self.duration)
         gaps = self.random.exponential(min(hours * HOUR, 0.1 * self.duration / count), count)
-        return np.minimum(start + gaps.cumsum(), self.duration - 1)
+        times: Array = np.minimum(start + gaps.cumsum(), self.duration - 1)
+        return times
 
 
 def _wages_and_rent(economy: Economy) -> None:

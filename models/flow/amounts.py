@@ -28,7 +28,7 @@ def measure_amounts(graph: Graph) -> dict[str, Array]:
     ascending = known[np.argsort(amount[known])]
     sizes = amount[ascending]
     rounded = is_round(sizes)
-    found = {}
+    found: dict[str, Array] = {}
     for side, ends in (("in", graph.target), ("out", graph.source)):
         groups, order = group_by(ends[ascending], graph.node_count)
         values = sizes[order]

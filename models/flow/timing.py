@@ -54,7 +54,8 @@ class Timeline:
         return group_by(self.source, self.node_count)
 
     def key(self, owner: Array, moment: Array) -> Array:
-        return owner.astype(np.int64) << 32 | moment
+        packed: Array = owner.astype(np.int64) << 32 | moment
+        return packed
 
     @cached_property
     def funding(self) -> tuple[Array, Array]:
@@ -70,7 +71,8 @@ class Timeline:
 
 
 def measure_timing(timeline: Timeline, soon: float) -> dict[str, Array]:
-    found, first, last = {}, {}, {}
+    found: dict[str, Array] = {}
+    first, last = {}, {}
     for side, (groups, order) in (("in", timeline.receipts), ("out", timeline.payments)):
         time = timeline.time[order]
         first[side], last[side] = groups.min(time), groups.max(time)
