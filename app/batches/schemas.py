@@ -45,10 +45,10 @@ class BatchPage(BaseModel):
 class Reason(BaseModel):
     model_config = ConfigDict(extra="allow")
 
-    factor: str = Field(examples=["payers"])
-    text: str = Field(examples=["is paid by 41 accounts; typical 2"])
-    value: float | None = Field(examples=[41])
-    typical: float | None = Field(examples=[2])
+    factor: str = Field(examples=["own:forwarded_soon"])
+    text: str = Field(examples=["Forwards 98% of what it receives within 6 hours; typical 12%"])
+    value: float | None = Field(examples=[0.98])
+    typical: float | None = Field(examples=[0.12])
     weight: float | None = Field(description="How much it raised the score.", examples=[1.8])
 
 
@@ -68,7 +68,7 @@ class ScoredNode(BaseModel):
     overflow: bool = Field(
         description="Above the risk threshold, but outside the queue.", examples=[False]
     )
-    patterns: list[str] = Field(examples=[["fan-in"]])
+    patterns: list[str] = Field(examples=[["peel chain"]])
     reasons: list[Reason] = Field(description="Empty outside the queue: ask for an explanation.")
     neighbours: list[str] = Field(
         description="The ids that carry its score.", examples=[["acct-0093", "acct-2210"]]

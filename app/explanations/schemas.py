@@ -5,7 +5,7 @@ from sinktrace.app.jobs.tables import Status
 
 
 class Grounds(BaseModel):
-    patterns: list[str] = Field(default_factory=list, examples=[["fan-in"]])
+    patterns: list[str] = Field(default_factory=list, examples=[["peel chain"]])
     reasons: list[Reason] = Field(default_factory=list, description="Empty until it is done.")
     neighbours: list[str] = Field(
         default_factory=list, description="The ids that carry the score.", examples=[["acct-0093"]]

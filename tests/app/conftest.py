@@ -9,7 +9,8 @@ from tests.app.harness import Service
 @pytest.fixture(scope="session")
 def service(tmp_path_factory, paper_bundle_dir, bundle_dir):
     """A running service with a worker. Its live model scores any edge list."""
-    with closing(Service(tmp_path_factory.mktemp("service"))) as service:
+    folder = tmp_path_factory.mktemp("service")
+    with closing(Service(folder, max_waiting_explanations=2)) as service:
         service.start()
         service.paper_version = service.make_live(paper_bundle_dir)
         service.default_version = add_bundle(service.context, bundle_dir)

@@ -1,7 +1,9 @@
 """Faults, with real processes. A suspended scorer holds a batch in `running` for a test."""
 
+import sys
 from datetime import timedelta
 
+import pytest
 from sqlalchemy import select, text
 
 from sinktrace.app.database import now
@@ -116,6 +118,7 @@ def test_the_batch_of_a_worker_that_has_gone_silent_is_taken_over(service):
         assert "elsewhere" not in session.scalars(select(Heartbeat.id)).all()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the processes' memory maps")
 def test_only_the_scorer_loads_pytorch(service, simulated_batch):
     for route in ("queue", "scores", "report", "node?id=x", "explanation?id=x"):
         service.admin.get(f"{simulated_batch}/{route}")
