@@ -1,48 +1,48 @@
 """A model's scores on labels that it did not learn from, beside those of its rivals."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from sinktrace.models.conformance import conform
+from sinktrace.models.conformance import Conformed, conform
 from sinktrace.models.graph import ILLICIT, LICIT, UNLABELLED, Array
-from sinktrace.models.manifest import Record
+from sinktrace.models.manifest import InputSchema
 from sinktrace.models.model import Model
 from sinktrace.models.view import View
 from sinktrace.training.fitting import Fitted
 from sinktrace.training.metrics import Metrics, measure
-from sinktrace.training.samples import Sample
-
-
-class SinkProfile(Record):
-    """The sink cluster among the evaluated nodes. A true sink has no outgoing edge."""
-
-    cluster: int
-    archetype: str
-    labelled: int
-    illicit: int
-    true_sinks: int
-    true_sinks_inside: int
+from sinktrace.training.report.schema import Kind, SinkProfile
+from sinktrace.training.samples import Sample, node_times
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`nodes` are the evaluated positions in `view`; every other array has a row for each of them.
+    """`nodes` are the evaluated positions in `sample` and `view`; other arrays have a row for each.
 
     `rivals` ranks the same nodes by other candidates, the paper's method always among them.
     """
 
-    kind: Literal["validation", "test"]
+    kind: Kind
     model: Model
+    sample: Sample
     view: View
     nodes: Array
-    label: Array
-    time: Array
     score: Array
     rivals: Mapping[str, Array]
+    notes: Sequence[str] = ()
+
+    @cached_property
+    def label(self) -> Array:
+        label: Array = self.sample.label[self.nodes]
+        return label
+
+    @cached_property
+    def time(self) -> Array:
+        time: Array = activity_times(self.sample)[self.nodes]
+        return time
 
     @property
     def ids(self) -> pa.Array:
@@ -75,18 +75,37 @@ def has_both_classes(label: Array) -> bool:
     return bool((label == ILLICIT).any() and (label == LICIT).any())
 
 
+def activity_times(sample: Sample) -> Array:
+    """`sample.time`, except that a node in a window has the time of its first edge there."""
+    if sample.window_spans:
+        return node_times(replace(sample.graph, node_time=None))
+    return sample.time
+
+
 def on_validation(fitted: Fitted, sample: Sample) -> Evaluation:
     nodes = np.flatnonzero(fitted.folds.held_out)
     scores: dict[str, Array] = {name: score[nodes] for name, score in fitted.held_out.items()}
     chosen = scores[fitted.model.spec.detector]
-    label, time = sample.label[nodes], sample.time[nodes]
-    return Evaluation("validation", fitted.model, fitted.view, nodes, label, time, chosen, scores)
+    return Evaluation("validation", fitted.model, sample, fitted.view, nodes, chosen, scores)
+
+
+def _conform(sample: Sample, inputs: InputSchema, allow_span_mismatch: bool) -> Conformed:
+    graph = sample.graph
+    if not sample.window_spans:
+        return conform(graph, inputs, allow_span_mismatch)
+    # The span that must fit the model is one window's, not that of all of them side by side.
+    end = graph.edge_times.min() + np.median(sample.window_spans)
+    one_window = replace(graph, time=graph.edge_times.clip(max=end))
+    conformed = conform(one_window, inputs, allow_span_mismatch)
+    time = graph.time if inputs.uses_times else None
+    return replace(conformed, graph=replace(conformed.graph, time=time))
 
 
 def on_test(model: Model, sample: Sample, allow_span_mismatch: bool = True) -> Evaluation:
-    view = model.view(conform(sample.graph, model.spec.inputs, allow_span_mismatch).graph)
+    conformed = _conform(sample, model.spec.inputs, allow_span_mismatch)
+    view = model.view(conformed.graph)
     nodes = np.flatnonzero(sample.counted)
-    score = model.score(view).cpu().numpy()[nodes]
-    rivals = {"paper": model.parts["paper"].log_odds(view).cpu().numpy()[nodes]}
-    label, time = sample.label[nodes], sample.time[nodes]
-    return Evaluation("test", model, view, nodes, label, time, score, rivals)
+    score = paper = model.score(view).cpu().numpy()[nodes]
+    if model.spec.detector != "paper":
+        paper = model.parts["paper"].log_odds(view).cpu().numpy()[nodes]
+    return Evaluation("test", model, sample, view, nodes, score, {"paper": paper}, conformed.notes)

@@ -3,11 +3,13 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from sinktrace.ingest.reader import Reading
 from sinktrace.ingest.values import parse_time_option
 from sinktrace.models.bundle import save_bundle
 from sinktrace.models.device import resolve_device
@@ -16,6 +18,9 @@ from sinktrace.models.graph import Graph, Labels
 from sinktrace.models.manifest import Manifest
 from sinktrace.training.evaluation import Evaluation, has_both_classes, on_test, on_validation
 from sinktrace.training.fitting import Fitted, fit_model
+from sinktrace.training.report.assembly import report_on_training
+from sinktrace.training.report.page import report_documents
+from sinktrace.training.report.schema import Report
 from sinktrace.training.samples import Sample, cut_windows, parse_window, split_at, whole_sample
 from sinktrace.training.settings import Progress, TrainSettings, no_progress
 
@@ -40,18 +45,24 @@ class TrainedModel:
             if each
         }
 
+    @cached_property
+    def report(self) -> Report:
+        return report_on_training(self)
+
     def save(self, folder: Path | str, file_hashes: Mapping[str, str] | None = None) -> Manifest:
         """`file_hashes` records the files that the graph was read from."""
         provenance = {
             "seed": self.settings.seed,
             "settings": self.settings.model_dump() | {"epochs": dict(self.fitted.epochs)},
-            "training_data": {"content": _content_hash(self.sample), **(file_hashes or {})},
+            "training_data": {"content": content_hash(self.sample), **(file_hashes or {})},
             "metrics": self.metrics(),
         }
-        return save_bundle(Path(folder), self.fitted.model, provenance, {})
+        return save_bundle(
+            Path(folder), self.fitted.model, provenance, report_documents(self.report)
+        )
 
 
-def _content_hash(sample: Sample) -> str:
+def content_hash(sample: Sample) -> str:
     """Of the training period as it was read, whatever the files' format and row order."""
     graph = sample.graph
     edges = [graph.source, graph.target, graph.edge_times, graph.edge_amounts]
@@ -61,6 +72,12 @@ def _content_hash(sample: Sample) -> str:
         if values is not None:
             digest.update(np.ascontiguousarray(values))
     return digest.hexdigest()
+
+
+def labelled_history(reading: Reading) -> Sample:
+    if reading.labels is None:
+        raise InputError("Testing a model needs labels.")
+    return whole_sample(reading.graph, reading.labels)
 
 
 def resolve_until(until: str | float | None, graph: Graph) -> float | None:

@@ -6,8 +6,10 @@ import click
 
 from sinktrace.app.cli.score import explain, score
 from sinktrace.app.cli.train import train
+from sinktrace.app.cli.backtest import backtest
 from sinktrace.app.cli.data import data
 from sinktrace.app.cli.demo import demo
+from sinktrace.app.cli.evaluate import evaluate
 from sinktrace.app.cli.inspect import inspect
 from sinktrace.app.cli.keys import keys
 from sinktrace.app.cli.models import models
@@ -21,7 +23,7 @@ def cli() -> None:
     """Score transaction graphs for money laundering and work the audit queue."""
 
 
-for command in (train, score, explain):
+for command in (train, score, explain, evaluate, backtest):
     cli.add_command(command)
 
 

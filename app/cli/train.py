@@ -16,42 +16,10 @@ from sinktrace.app.cli.modelling import (
     window_option,
 )
 from sinktrace.app.cli.read_options import graph_inputs, label_inputs
+from sinktrace.app.cli.reporting import echo_results
 
 if TYPE_CHECKING:
     from sinktrace.ingest.options import ReadOptions
-    from sinktrace.training.evaluation import Evaluation
-
-DETECTORS = {
-    "paper": "the paper's GraphSAGE",
-    "trees": "boosted trees",
-    "network": "a directed GraphSAGE",
-    "blend": "a blend of boosted trees and a directed GraphSAGE",
-}
-
-
-def echo_evaluation(evaluation: "Evaluation") -> None:
-    metrics, sink = evaluation.metrics(), evaluation.sink_profile()
-    figures = {
-        "PR-AUC": metrics.pr_auc,
-        "ROC-AUC": metrics.roc_auc,
-        "F1-illicit": metrics.f1_illicit,
-        "F1-macro": metrics.f1_macro,
-        "Recall@1% of labelled nodes": metrics.recall_at_1_percent_of_labelled,
-        "Recall@1% of all nodes": metrics.recall_at_1_percent_of_all,
-    }
-    click.echo(
-        f"\n{evaluation.kind.capitalize()} figures: {metrics.nodes:,} nodes, "
-        f"{metrics.labelled:,} labelled, {metrics.illicit:,} illicit"
-    )
-    for name, value in figures.items():
-        click.echo(f"  {name:<30}{value:.4f}")
-    click.echo(
-        f"  Sink cluster {sink.cluster} ({sink.archetype}): {sink.illicit:,} illicit of "
-        f"{sink.labelled:,} labelled {evaluation.kind} nodes "
-        f"({sink.illicit / max(1, sink.labelled):.2%}).\n"
-        f"  It holds {sink.true_sinks_inside:,} of the graph's {sink.true_sinks:,} nodes with no "
-        f"outgoing edge ({sink.true_sinks_inside / max(1, sink.true_sinks):.1%})."
-    )
 
 
 def _sha256(path: Path) -> str:
@@ -86,6 +54,7 @@ def train(
         from sinktrace.ingest.reader import read_graph
         from sinktrace.models.bundle import check_destination
         from sinktrace.training import train as training
+        from sinktrace.training.report.schema import DETECTORS, REPORT_HTML
         from sinktrace.training.settings import TrainSettings
 
         check_destination(out)
@@ -106,6 +75,6 @@ def train(
         f"{graph.edge_count:,} edges and {len(trained.sample.labelled):,} labels."
     )
     echo_notes([*reading.report.notes, *trained.notes])
-    echo_evaluation(trained.test or trained.validation)
-    click.echo(f"\nF1 is taken at the risk threshold, {manifest.risk_threshold:.3f}.")
+    echo_results(trained.report)
+    click.echo(f"The validation report is {out / REPORT_HTML}")
     click.echo(f"Wrote bundle {manifest.version} to {out}")

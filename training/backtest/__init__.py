@@ -1,0 +1,1 @@
+"""Retraining and testing period by period, beside the model frozen at the start."""

@@ -1,0 +1,157 @@
+"""Running a backtest. Each period is scored on the graph as it stood at that period's end."""
+
+import numpy as np
+import scipy.sparse
+from scipy.sparse.csgraph import connected_components
+
+from sinktrace.ingest.reader import Reading
+from sinktrace.models.conformance import has_values
+from sinktrace.models.device import resolve_device
+from sinktrace.models.errors import InputError, LimitError
+from sinktrace.models.graph import UNLABELLED
+from sinktrace.models.model import Model
+from sinktrace.training.backtest.results import (
+    Backtest,
+    BacktestPeriod,
+    Showing,
+    find_collapse,
+    means_of,
+)
+from sinktrace.training.evaluation import Evaluation, has_both_classes, on_test
+from sinktrace.training.fitting import fit_model
+from sinktrace.training.periods import (
+    Period,
+    boundary_before,
+    cut_periods,
+    default_length,
+    moment_name,
+)
+from sinktrace.training.report.bootstrap import Bootstrap
+from sinktrace.training.report.results import counts
+from sinktrace.training.report.schema import Estimate
+from sinktrace.training.samples import Sample, parse_window, split_at
+from sinktrace.training.settings import Progress, TrainSettings, no_progress
+from sinktrace.training.train import labelled_history, resolve_until, split_history
+
+FIRST_TRAINING_SHARE = 0.7
+MOST_PERIODS = 200
+
+
+def plan_periods(
+    history: Sample, start: float | None, period: str | float | None, window: str | float | None
+) -> list[Period]:
+    unit = history.graph.time_unit
+    time = np.where(history.label == UNLABELLED, np.nan, history.time)
+    if not has_values(time):
+        raise InputError("A backtest needs times, and the labelled nodes have none.")
+    first, last = np.nanmin(time), np.nanmax(time)
+    if start is None:
+        start = boundary_before(first + FIRST_TRAINING_SHARE * (last - first), time, unit)
+    if not first <= start < last:
+        raise InputError(
+            "A backtest needs labels on both sides of its --start, and these run from "
+            f"{moment_name(first, unit)} to {moment_name(last, unit)}."
+        )
+    if period is not None:
+        try:
+            length = parse_window(period, unit)
+        except InputError as error:
+            raise InputError(str(error).replace("--window", "--period")) from None
+    elif window is not None:
+        length = parse_window(window, unit)
+    else:
+        length = default_length(time, history.label, start, unit)
+    if last - start > MOST_PERIODS * length:
+        raise LimitError(
+            f"A backtest trains a model for each period, and takes at most {MOST_PERIODS}. "
+            "Give a longer --period or a later --start."
+        )
+    return cut_periods(time, np.nextafter(start, np.inf), start, length, unit)
+
+
+def _tested_components(test: Sample) -> Sample:
+    """A component scores the same alone, so those with no node of the period can go."""
+    graph = test.graph
+    links = (np.ones(graph.edge_count, bool), (graph.source, graph.target))
+    shape = (graph.node_count, graph.node_count)
+    component = connected_components(scipy.sparse.csr_array(links, shape), directed=False)[1]
+    return test.take(np.flatnonzero(np.isin(component, component[test.counted])))
+
+
+def _compare(
+    period: Period, frozen: Evaluation, retrained: Evaluation, seed: int
+) -> BacktestPeriod:
+    known = frozen.label != UNLABELLED
+    bootstrap = Bootstrap(frozen.label[known], frozen.sample.origin[frozen.nodes[known]], seed)
+    old, new = (bootstrap.ranking(each.score[known])[0] for each in (frozen, retrained))
+
+    def showing(evaluation: Evaluation, pr_auc: Estimate) -> Showing:
+        sink = evaluation.sink_profile()
+        return Showing(
+            detector=evaluation.model.spec.detector,
+            pr_auc=pr_auc,
+            recall_at_1_percent_of_all=evaluation.metrics().recall_at_1_percent_of_all,
+            sink_illicit_share=sink.illicit / sink.labelled if sink.labelled else None,
+        )
+
+    return BacktestPeriod(
+        **dict(counts(frozen.label)),
+        period=period,
+        frozen=showing(frozen, old.estimate()),
+        retrained=showing(retrained, new.estimate()),
+        gain=new.less(old).estimate(),
+    )
+
+
+def run_backtest(
+    reading: Reading,
+    settings: TrainSettings | None = None,
+    period: str | float | None = None,
+    device: str = "auto",
+    progress: Progress = no_progress,
+) -> Backtest:
+    """`settings.until` is the start: the last moment that the frozen model learns from."""
+    settings, chosen = settings or TrainSettings(), resolve_device(device)
+    graph, history, window = reading.graph, labelled_history(reading), settings.window
+    periods = plan_periods(history, resolve_until(settings.until, graph), period, window)
+    start = periods[0].after
+    frozen: Model | None = None
+    rows, notes = [], list(reading.report.notes)
+    for done, each in enumerate(periods):
+        progress("Retraining and testing", done, len(periods))
+        training, test = split_history(split_at(history, each.until)[0], each.after, window)
+        if test is None or not has_both_classes(test.label):
+            label = history.label[:0] if test is None else test.label[test.counted]
+            rows.append(BacktestPeriod(**dict(counts(label)), period=each))
+            continue
+        if frozen is None:
+            frozen = fit_model(split_history(history, start, window)[0], settings, chosen).model
+        latest = frozen if each.after == start else fit_model(training, settings, chosen).model
+        test = _tested_components(test)
+        old = on_test(frozen, test)
+        rows.append(
+            _compare(each, old, old if latest is frozen else on_test(latest, test), settings.seed)
+        )
+        notes += [f"Period {each.name}, frozen model: {note}" for note in old.notes]
+
+    tested = {
+        row.period.name: (row.base_rate, row.frozen.pr_auc.value, row.retrained.pr_auc.value)
+        for row in rows
+        if row.frozen and row.retrained
+    }
+    if not tested:
+        raise InputError(
+            "No period holds both illicit and licit labels. Give a longer --period or an earlier "
+            "--start. A label with no time of its own dates from its node's first edge."
+        )
+    figures = np.array(list(tested.values()))
+    return Backtest(
+        method=settings.method,
+        seed=settings.seed,
+        window=window,
+        frozen_at=moment_name(start, graph.time_unit),
+        periods=rows,
+        overall=means_of(figures),
+        collapse=find_collapse(list(tested), figures),
+        notes=notes,
+    )

@@ -1,0 +1,89 @@
+"""Putting a report together, for a new model or for a bundle on new labels."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sinktrace.models.graph import UNLABELLED
+from sinktrace.training.evaluation import Evaluation
+from sinktrace.training.metrics import average_precision
+from sinktrace.training.report.importance import importance
+from sinktrace.training.report.limits import known_limits
+from sinktrace.training.report.results import extent, measure_results
+from sinktrace.training.report.schema import Candidate, Reevaluation, Report, Training
+from sinktrace.training.samples import parse_window
+
+if TYPE_CHECKING:
+    from sinktrace.training.train import TrainedModel
+
+
+def _with_limits(report: Report) -> Report:
+    return report.model_copy(update={"limits": known_limits(report)})
+
+
+def _candidates(validation: Evaluation) -> list[Candidate]:
+    known = validation.label != UNLABELLED
+    candidates = [
+        Candidate(
+            detector=name,
+            validation_pr_auc=average_precision(validation.label[known], score[known]),
+            chosen=name == validation.model.spec.detector,
+        )
+        for name, score in validation.rivals.items()
+    ]
+    return sorted(candidates, key=lambda each: (not each.chosen, -each.validation_pr_auc))
+
+
+def _training(trained: "TrainedModel") -> Training:
+    sample, settings, folds = trained.sample, trained.settings, trained.fitted.folds
+    unit = sample.graph.time_unit
+    return Training(
+        data=extent(sample.label, np.concatenate([sample.time, sample.graph.edge_times]), unit),
+        edges=sample.graph.edge_count,
+        seed=settings.seed,
+        window=None if settings.window is None else parse_window(settings.window, unit),
+        folds=folds.count,
+        validation_from=folds.after,
+        candidates=_candidates(trained.validation),
+        threshold_was_set=settings.risk_threshold is not None,
+        notes=trained.notes,
+    )
+
+
+def report_on_training(trained: "TrainedModel") -> Report:
+    spec, training, test = trained.fitted.model.spec, _training(trained), trained.test
+    seed, window = training.seed, training.window
+    report = Report(
+        method=spec.method,
+        detector=spec.detector,
+        inputs=spec.inputs,
+        calibrated_to=spec.calibrated_to,
+        risk_threshold=spec.risk_threshold,
+        training=training,
+        clusters=spec.clusters,
+        validation=measure_results(trained.validation, seed, None, window),
+        test=measure_results(test, seed, trained.until, window) if test else None,
+        importance=importance(test or trained.validation, seed),
+        notes=list(test.notes) if test else [],
+        limits=[],
+    )
+    return _with_limits(report)
+
+
+def report_on_new_labels(
+    original: Report,
+    test: Evaluation,
+    after: float | None,
+    reevaluation: Reevaluation,
+    notes: Sequence[str],
+) -> Report:
+    """The bundle's own report, with this test in place of any that it had."""
+    seed = original.training.seed
+    changes = {
+        "test": measure_results(test, seed, after, reevaluation.window),
+        "importance": importance(test, seed),
+        "reevaluation": reevaluation,
+        "notes": [*notes, *test.notes],
+    }
+    return _with_limits(original.model_copy(update=changes))

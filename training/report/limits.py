@@ -1,0 +1,128 @@
+"""The known limits of a model and of its figures: only those that hold for this run."""
+
+from collections.abc import Iterator
+
+from sinktrace.models.wording import duration
+from sinktrace.training.report.schema import Report, Results
+
+FEW_ILLICIT = 100
+FEW_IN_A_PERIOD = 5
+
+
+def _of_validation(report: Report) -> Iterator[str]:
+    training = report.training
+    uses = ["stopped the network's training", "fitted the calibration"]
+    if report.method == "auto":
+        uses.insert(1, "chose the detector")
+    if not training.threshold_was_set:
+        uses.append("set the risk threshold")
+    yield (
+        f"Validation figures are optimistic. The same labels {', '.join(uses[:-1])} and {uses[-1]}."
+    )
+    yield (
+        "The clusters saw the validation labels. Their LDA axis and the choice of the sink cluster "
+        "were fitted on the whole training period, which flatters validation figures and leaves "
+        "test figures alone."
+    )
+    yield (
+        "The model was refitted after validation. It learned from all the training labels, so the "
+        "calibration and the risk threshold come from close relatives of it, not from itself."
+    )
+    if training.validation_from is None:
+        yield (
+            "Validation was by random folds, not by time. Members of one scheme can fall on both "
+            "sides, so new schemes will be harder to find than validation figures suggest."
+        )
+    if report.test is None:
+        yield (
+            "The model has not been tested. Train with --until, or run sinktrace evaluate on later "
+            "labels, before relying on it."
+        )
+
+
+def _of_labels(results: Results) -> Iterator[str]:
+    data = results.data
+    if data.labelled < data.nodes:
+        yield (
+            f"{data.nodes - data.labelled:,} of the {data.nodes:,} {results.kind} nodes have no "
+            "label. They compete for the queue but count in no precision or recall, and labelled "
+            "nodes are seldom a random sample, so the figures may not carry over to them."
+        )
+    yield (
+        "Labels are taken as true. Laundering that nobody has found counts as licit or unlabelled, "
+        "so recall is of the known kinds only."
+    )
+    if data.illicit < FEW_ILLICIT:
+        yield (
+            f"There are only {data.illicit} illicit {results.kind} labels. One scheme more or less "
+            "would move every figure."
+        )
+    yield (
+        "The intervals cover the sampling of labels alone. They treat linked nodes as independent "
+        "and leave out the training seed and changes over time, so the true uncertainty is wider."
+    )
+
+
+def _of_performance(results: Results) -> Iterator[str]:
+    if unbeaten := [rival.name for rival in results.rivals if rival.lead.low <= 0]:
+        yield (
+            f"The model does not clearly beat every rival in {results.kind} PR-AUC. The interval of "
+            f"its lead reaches zero or below against: {'; '.join(unbeaten)}."
+        )
+    overall = results.headline.pr_auc.value
+    weak = [
+        period.name
+        for period in results.periods
+        if period.pr_auc and period.illicit >= FEW_IN_A_PERIOD and period.pr_auc.high < overall / 2
+    ]
+    if weak:
+        yield (
+            f"The overall {results.kind} figure hides weak periods. PR-AUC is clearly under half of "
+            f"it in: {', '.join(weak)}."
+        )
+    expected, seen = results.calibration.mean_score, results.data.base_rate or 0
+    if not seen / 1.5 <= expected <= seen * 1.5:
+        yield (
+            f"The calibration does not hold on the {results.kind} labels. Their mean score is "
+            f"{expected:.1%}, but {seen:.1%} are illicit: read scores as a ranking only."
+        )
+
+
+def _of_use(report: Report) -> Iterator[str]:
+    yield (
+        "The model is perishable. It knows the patterns of its training period and can fail at once "
+        "when they change; sinktrace backtest shows how fast, and what retraining wins back."
+    )
+    inputs = report.inputs
+    if inputs.span:
+        yield (
+            f"The model learned from spans of {duration(inputs.span, inputs.time_unit)}. Batches "
+            "much shorter or longer have other degrees and totals, and these figures do not apply."
+        )
+    if inputs.features:
+        yield (
+            "Node features are taken as given. One that was recorded after a node was investigated "
+            "would leak its label and inflate every figure here."
+        )
+    yield (
+        "The model sees only the edges that it is given. A node whose payments leave the data looks "
+        "like a sink, and a score is a reason to look, not evidence of a crime."
+    )
+
+
+def known_limits(report: Report) -> list[str]:
+    """Each begins with a short sentence that can stand as its title."""
+    results = report.results
+    overlap = []
+    if report.reevaluation and report.reevaluation.overlaps is not True:
+        overlap.append(
+            "Nodes that the model learned from may recur here. A bundle keeps no ids, so it cannot "
+            "tell; leave their labels out to measure what it finds anew."
+        )
+    return [
+        *_of_performance(results),
+        *_of_validation(report),
+        *overlap,
+        *_of_labels(results),
+        *_of_use(report),
+    ]

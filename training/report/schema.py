@@ -1,0 +1,202 @@
+"""What a validation report holds: the content of report.json. Needs no PyTorch."""
+
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import AfterValidator, Field
+
+from sinktrace.models.graph import TimeUnit
+from sinktrace.models.manifest import ClusterProfile, DetectorName, InputSchema, Method, Record
+
+REPORT_JSON, REPORT_HTML = "report.json", "report.html"
+DETECTORS = {
+    "paper": "the paper's GraphSAGE",
+    "trees": "boosted trees",
+    "network": "a directed GraphSAGE",
+    "blend": "a blend of boosted trees and a directed GraphSAGE",
+}
+
+Rounded: TypeAlias = Annotated[float, AfterValidator(lambda value: float(f"{value:.6g}"))]
+Kind: TypeAlias = Literal["validation", "test"]
+
+
+class Estimate(Record):
+    """A figure and its 95% bootstrap interval."""
+
+    value: Rounded
+    low: Rounded
+    high: Rounded
+
+
+class Counts(Record):
+    nodes: int
+    labelled: int
+    illicit: int
+
+    @property
+    def base_rate(self) -> float | None:
+        return self.illicit / self.labelled if self.labelled else None
+
+    @property
+    def lack(self) -> str:
+        """Why there is no PR-AUC, where there is none."""
+        if not self.labelled:
+            return "no labels"
+        return "no licit labels" if self.illicit else "no illicit labels"
+
+
+class Extent(Counts):
+    """Some of the data, with its first and last time where it has times."""
+
+    first: float | None
+    last: float | None
+    time_unit: TimeUnit | None
+
+
+class Candidate(Record):
+    detector: str
+    validation_pr_auc: Rounded
+    chosen: bool
+
+
+class Training(Record):
+    """`validation_from` is where a split by time begins; without one there are `folds`."""
+
+    data: Extent
+    edges: int
+    seed: int
+    window: float | None
+    folds: int
+    validation_from: float | None
+    candidates: list[Candidate]
+    threshold_was_set: bool
+    notes: list[str]
+
+
+class Headline(Record):
+    pr_auc: Estimate
+    roc_auc: Estimate
+    precision: Estimate = Field(description="At the risk threshold, as are recall and F1.")
+    recall: Estimate
+    f1_illicit: Estimate
+    f1_macro: Estimate
+    recall_at_1_percent_of_labelled: Estimate
+    recall_at_1_percent_of_all: Estimate
+
+
+class Rival(Record):
+    name: str
+    pr_auc: Estimate
+    roc_auc: Estimate
+    lead: Estimate = Field(description="The model's PR-AUC less this one's, in the same resamples.")
+
+
+class Curve(Record):
+    recall: list[Rounded]
+    precision: list[Rounded]
+
+
+class BudgetPoint(Record):
+    """`ceiling` is the recall of a perfect ranking with this many reviews."""
+
+    share: Rounded
+    reviews: int
+    recall: Rounded
+    ceiling: Rounded
+    paper_recall: Rounded | None
+
+
+class PeriodResult(Counts):
+    """`pr_auc` is null where the period lacks a class."""
+
+    name: str
+    pr_auc: Estimate | None
+    paper_pr_auc: Rounded | None
+    recall: Rounded | None = Field(description="At the risk threshold.")
+
+
+class CalibrationBin(Record):
+    labelled: int
+    mean_score: Rounded
+    illicit_share: Estimate = Field(description="With Wilson's interval.")
+
+
+class CalibrationResult(Record):
+    mean_score: Rounded
+    brier: Rounded
+    brier_of_base_rate: Rounded
+    expected_error: Rounded
+    bins: list[CalibrationBin]
+
+
+class SinkProfile(Record):
+    """The sink cluster among the evaluated nodes. A true sink has no outgoing edge."""
+
+    cluster: int
+    archetype: str
+    labelled: int
+    illicit: int
+    true_sinks: int
+    true_sinks_inside: int
+
+
+class Results(Record):
+    """How the model did on one set of labels that it did not learn from."""
+
+    kind: Kind
+    data: Extent
+    headline: Headline
+    queue_size: int
+    above_threshold: int = Field(description="Nodes, labelled or not.")
+    rivals: list[Rival]
+    curve: Curve
+    paper_curve: Curve | None
+    budget_of_labelled: list[BudgetPoint]
+    budget_of_all: list[BudgetPoint]
+    periods: list[PeriodResult]
+    calibration: CalibrationResult
+    clusters: list[Counts]
+    sink: SinkProfile
+
+
+class Factor(Record):
+    """Shares of all the absolute attribution, in a sample of the queue and of all nodes."""
+
+    label: str
+    share_in_queue: Rounded
+    share_overall: Rounded
+
+
+class Importance(Record):
+    queue_sample: int
+    overall_sample: int
+    factors: list[Factor]
+
+
+class Reevaluation(Record):
+    """What `sinktrace evaluate` adds. `overlaps` is null where it cannot be known."""
+
+    bundle_version: str
+    overlaps: bool | None
+    overlap: str
+    window: float | None
+
+
+class Report(Record):
+    method: Method
+    detector: DetectorName
+    inputs: InputSchema
+    calibrated_to: str
+    risk_threshold: float
+    training: Training
+    clusters: tuple[ClusterProfile, ...]
+    validation: Results
+    test: Results | None
+    reevaluation: Reevaluation | None = None
+    importance: Importance
+    notes: list[str] = Field(description="On the test data.")
+    limits: list[str]
+
+    @property
+    def results(self) -> Results:
+        """The test's where there was one."""
+        return self.test or self.validation
