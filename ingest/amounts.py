@@ -38,7 +38,8 @@ def read_amounts(rows: Rows, options: ReadOptions) -> Amounts | None:
     values = read_numbers(column.parts, reader)
     if (out := rows.role("amount_out")) is not None:
         paid = read_numbers(out.parts, number_reader(rows, options))
-        values = np.where(np.isnan(values), paid, values + np.nan_to_num(paid))
+        both = np.nansum([values, paid], axis=0)
+        values = np.where((both == 0) & np.isnan(values + paid), np.nan, both)
     negative = values < 0
     if options.negative_amounts is None:
         column.refuse_any(

@@ -1,6 +1,7 @@
 """The codes, signs and names of currencies and coins."""
 
 import re
+import unicodedata
 
 # ISO 4217 codes in use or lately so, then the most traded coins. The list tells a currency
 # beside a number from a stray word; a currency column may hold any code.
@@ -76,7 +77,7 @@ def is_currency(text: str) -> bool:
 
 def asset_in_header(name: str) -> tuple[str, str | None]:
     """Splits a name such as `Amount (EUR)` or `value_usd` into the rest and the currency."""
-    found = _UNIT_IN_HEADER.fullmatch(name.strip()[:100])
+    found = _UNIT_IN_HEADER.fullmatch(unicodedata.normalize("NFKC", name[:100]).strip())
     if found and is_currency(unit := found[2] or found[3]):
         return found[1], unit.upper()
     return name, None

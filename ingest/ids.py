@@ -1,5 +1,6 @@
 """Ids as text, and their positions in one list of nodes."""
 
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -80,14 +81,22 @@ def number_ids(columns: list[Column]) -> Numbering:
             spoilt = matches(ids, pattern)
             for column, positions in zip(columns, np.split(codes, ends), strict=True):
                 column.refuse_any(spoilt[positions], cause)
-    if (address := matches(ids, _ETHEREUM_ADDRESS)).any():
-        folded = pc.if_else(address, pc.ascii_lower(ids), ids)
-        if not folded.equals(ids):
-            ids, merged = distinct(folded)
-            codes = merged[codes]
+    if not (folded := _one_spelling(ids)).equals(ids):
+        ids, merged = distinct(folded)
+        codes = merged[codes]
     numbering = Numbering(ids, np.split(codes, ends))
     _check_no_column_went_through_floats(columns, numbering)
     return numbering
+
+
+def _one_spelling(ids: pa.Array) -> pa.Array:
+    if (address := matches(ids, _ETHEREUM_ADDRESS)).any():
+        ids = pc.if_else(address, pc.ascii_lower(ids), ids)
+    # macOS writes an accent as a character of its own.
+    if (marked := matches(ids, r"[\x{300}-\x{36f}\x{1100}-\x{11ff}\x{3099}\x{309a}]")).any():
+        composed = [unicodedata.normalize("NFC", text) for text in ids.filter(marked).to_pylist()]
+        ids = pc.replace_with_mask(ids, marked, pa.array(composed))
+    return ids
 
 
 def _check_no_column_went_through_floats(columns: list[Column], numbering: Numbering) -> None:

@@ -18,7 +18,7 @@ _USUAL: dict[Kind, dict[str, str]] = {
         f"|debit(?=a)|remitter){_PARTY}|(account|address)from",
         "target": f"(target|dst|dest|destination|to|receiver|receiving|recipient|payee|beneficiary"
         f"|bene|creditor|credit(?=a)){_PARTY}|(account|address)to",
-        "amount": f"{_OF_TRANSFER}(amount|amt|value)|amountpaid|amountsent|quantity",
+        "amount": f"{_OF_TRANSFER}(amount|amt|value)|amountpaid|amountsent",
         "asset": r"(?!.*(rate|fee|amount|value))(.*(currency|ccy).*)|asset(code)?|token(symbol)?"
         "|coin|symbol|curr?|wahrung|waehrung|devise|moneda|divisa|moeda",
         "time": f"({_OF_TRANSFER}|block|unix|booking|posting|value|execution|event)"

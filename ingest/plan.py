@@ -114,7 +114,7 @@ class Planner:
             if position is not None and not found:
                 if shared and role == "time" and self.kind != "edges":
                     continue
-                _check_header_is_one(table, position)
+                _check_header_is_one(table)
             if position is not None or not column:
                 named[role] = position
             elif not shared:
@@ -135,8 +135,10 @@ class Planner:
                 fitting[role].append(position)
         if self.kind == "edges":
             _narrow_edge_roles(fitting, table.columns, named)
-        elif "id" not in named:
-            _check_not_transfers(table, self.kind)
+        else:
+            _narrow_node_roles(fitting, table.columns, self.kind)
+        if self.kind == "labels" and "id" not in named:
+            _check_not_transfers(table)
         for role, positions in fitting.items():
             if len(positions) > 1:
                 raise _several(
@@ -198,23 +200,30 @@ def _position(column: str, names: list[str]) -> int | None:
     return int(numbered[1]) - 1 if numbered and int(numbered[1]) <= len(names) else None
 
 
-def _check_header_is_one(table: Table, position: int) -> None:
-    if not table.typed and (table.notes or any(map(is_figure, table.columns))):
-        cell = table.columns[position]
-        if any(map(is_figure, table.columns)) or re.search(r"\d", cell):
-            raise InputError(
-                f"{table.name} opens with {listed(table.columns, 4)}, which looks like data. "
-                "If the file has no header row, add --no-header."
-            )
+def _check_header_is_one(table: Table) -> None:
+    if not table.typed and any(map(is_figure, table.columns)):
+        raise InputError(
+            f"{table.name} opens with {listed(table.columns, 4)}, which looks like data. "
+            "If the file has no header row, add --no-header."
+        )
 
 
-def _check_not_transfers(table: Table, kind: Kind) -> None:
+def _check_not_transfers(table: Table) -> None:
     # The ids of transfers may be numbers that happen to match those of accounts.
     if {usual_role(name, "edges") for name in table.columns} >= {"source", "target"}:
         raise InputError(
             f"{table.name} has a source and a target, so it seems to list transfers and not "
-            f"{kind}. If a column does hold the nodes' ids, name it with --column {kind}.id=NAME."
+            "nodes. If a column does hold the nodes' ids, name it with --column labels.id=NAME."
         )
+
+
+def _narrow_node_roles(fitting: dict[str, list[int]], names: list[str], kind: Kind) -> None:
+    """A plain nodes file may hold any columns beside id and time, such as a postal address."""
+    for role, positions in fitting.items():
+        others = [at for at in positions if key_of(names[at]) != role]
+        harmless = kind == "nodes" or all(key_of(names[at]) == "address" for at in others)
+        if harmless and len(others) < len(positions):
+            fitting[role] = [at for at in positions if at not in others]
 
 
 def _narrow_edge_roles(

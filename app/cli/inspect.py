@@ -79,10 +79,12 @@ def _file_lines(file: "FileReport") -> Iterator[str]:
     by_role = defaultdict(list)
     for position, column in enumerate(file.columns, 1):
         by_role[column.role].append(_cut(column.name, 30) or f"#{position}")
-    roles = sorted(by_role, key=lambda role: role == "unused")
+    roles = sorted(
+        by_role, key=lambda role: (role not in ("id", "source", "target"), role == "unused")
+    )
     yield from _aligned([[role, _some(by_role[role])] for role in roles])
     if file.first_rows:
-        yield from ("", f"  The first of {file.rows:,} rows, as understood")
+        yield from ("", f"  First rows, as understood ({file.rows:,} in the file)")
         cells = [[_cell(value) for value in row.values()] for row in file.first_rows]
         yield from _aligned([list(file.first_rows[0]), *cells])
 

@@ -4,6 +4,7 @@ parsed row by row, so that every row keeps its true line and no short row is pad
 import csv
 import io
 import re
+import statistics
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -80,7 +81,9 @@ def _form(
         return None
     first_line = head.first + (records[header.start - 1][1] if header.start else 0)
     first_line += not header.start and head.data.lower().startswith(b"sep=")
-    return _Delimited(file, separator, header, first_line, max(len(header.names), len(sample)))
+    widths = [len(row) for row in rows[header.start :]] or [0]
+    width = max(len(header.names), min(statistics.multimode(widths)))
+    return _Delimited(file, separator, header, first_line, width)
 
 
 def _has_no_separator(row: list[str]) -> bool:
@@ -194,7 +197,9 @@ class _Delimited:
         if len(row) == len(names):
             return row
         longer = row if len(row) > len(names) else names
-        if not "".join(longer[min(len(row), len(names)) :]).strip():
+        # An unquoted 1,250 also pushes an empty last field past the header.
+        shifted = len(row) > self.width and re.search(r"\d,\d", self.separator.join(row))
+        if not shifted and not "".join(longer[min(len(row), len(names)) :]).strip():
             return row + [""] * (len(names) - len(row))
         if len(row) < len(names) and _FOOTER.match(row[0]):
             return [""] * len(names)  # holds no ids, so it is set aside and counted

@@ -66,12 +66,21 @@ def column_of_records(rows: list[dict[str, Any]], key: str, kind: pa.DataType | 
 
 
 def _column(values: list[Any], kind: pa.DataType | None) -> pa.Array:
-    if kind is not None and pa.types.is_nested(kind):
-        try:
-            return pa.array(values, kind)
-        except (OverflowError, pa.ArrowException):
-            pass
+    if kind is not None and pa.types.is_list(kind) and all(map(_is_list_of_objects, values)):
+        items = [item for value in values if value is not None for item in value]
+        names = [field.name for field in kind.value_type]
+        fields = [column_of_records(items, name, None) for name in names]
+        ends = np.cumsum([0, *(0 if value is None else len(value) for value in values)])
+        absent = pa.array([value is None for value in values])
+        return pa.ListArray.from_arrays(
+            ends, pa.StructArray.from_arrays(fields, names), mask=absent
+        )
     return plain(from_python(values))
+
+
+def _is_list_of_objects(value: Any) -> bool:
+    listed = isinstance(value, list | np.ndarray)
+    return value is None or (listed and all(isinstance(item, dict) for item in value))
 
 
 def _from_series(series: Any, kind: pa.DataType | None) -> pa.Array:

@@ -70,7 +70,7 @@ def _open_text(file: TextFile, vocabulary: Vocabulary) -> Table:
         head = next((chunk for chunk in chunks if not chunk.data.isspace()), None)
     if head is None:
         raise InputError(f"{file.name} is empty.")
-    if re.match(rb'\s*\{\s*["}]', head.data):
+    if re.match(rb'(?:(?:```|//|#).*\n){0,9}\s*\{\s*["}]', head.data):
         return open_json_lines(file)
     if re.match(rb"\s*\[\s*[\[\]{]", head.data):
         raise InputError(

@@ -67,26 +67,27 @@ class TextFile:
             data, rest = rest + memoryview(piece)[:end], piece[end:]
             count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
             chunk = Chunk(data, line, count)
-            self._check_lengths(chunk)
-            yield chunk
+            yield self._checked(chunk)
             line += count
         if rest := rest.rstrip(b"\x1a"):  # the end-of-file mark of DOS programs
-            yield Chunk(rest + b"\n", line, 1)
+            yield self._checked(Chunk(rest + b"\n", line, 1))
 
-    def _check_lengths(self, chunk: Chunk) -> None:
+    def _checked(self, chunk: Chunk) -> Chunk:
+        if (zero := chunk.data.find(b"\0")) >= 0:
+            line = chunk.first + chunk.data.count(b"\n", 0, zero)
+            raise InputError(
+                f"{self.name}, line {line}: a NUL byte, so the file is binary or damaged. "
+                "The formats read are CSV, TSV and JSON Lines (also gzipped), Parquet and xlsx."
+            )
         if len(chunk.data) > self.limits.row_bytes:
             lengths = np.diff(np.frombuffer(chunk.lines().buffers()[1], np.int32)) - 1
             where = f"{self.name}, line {chunk.first + int(lengths.argmax())},"
             keep_within(self.limits, "row_bytes", int(lengths.max()), where)
+        return chunk
 
     def _with_line_feeds(self) -> Iterator[bytes]:
         after_return = False
         for piece in self._utf8():
-            if b"\0" in piece:
-                raise InputError(
-                    f"{self.name} holds binary data, or is damaged. The formats read are CSV, "
-                    "TSV and JSON Lines (also gzipped), Parquet and xlsx."
-                )
             if after_return:
                 piece = piece.removeprefix(b"\n")
             after_return = piece.endswith(b"\r")
@@ -110,7 +111,8 @@ class TextFile:
                 line = self._line_at(number * CHUNK_BYTES + getattr(error, "start", 0))
                 raise InputError(
                     f"{self.name}, line {line}: this is not {encoding} text. Save the file as "
-                    "UTF-8, or name its encoding with --encoding."
+                    "UTF-8, or name its encoding with --encoding. If it is binary: the formats "
+                    "read are CSV, TSV and JSON Lines (also gzipped), Parquet and xlsx."
                 ) from None
             yield text.encode(errors="replace")
 

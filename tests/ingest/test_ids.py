@@ -29,6 +29,10 @@ def test_refuses_an_id_that_a_spreadsheet_rounded(refusal, cell):
     assert "line 3, column 'target'" in message and "spreadsheet" in message
 
 
+def test_an_accent_matches_however_it_is_composed(read):
+    assert read("from,to\nM\u00fcller,Mu\u0308ller\n").graph.ids.to_pylist() == ["Müller"]
+
+
 def test_whole_floats_are_the_ids_they_stand_for(read, pairs):
     frame = pd.DataFrame({"source": [7, 123456789012], "target": [123456789012.0, None]})
     reading = read(frame)

@@ -102,9 +102,10 @@ def test_ethereum_etl_tokens_and_traces_are_not_taken_for_ether_transfers(read):
     assert read(traces).report.total_amount == 1
 
 
-def test_bitcoin_etl_has_an_edge_for_each_input(read, pairs):
+@pytest.mark.parametrize("value", [50_000_000, "50000000"])
+def test_bitcoin_etl_has_an_edge_for_each_input(read, pairs, value):
     def spends(*hashes):
-        return [{"spent_transaction_hash": spent, "value": 50_000_000} for spent in hashes]
+        return [{"spent_transaction_hash": spent, "value": value} for spent in hashes]
 
     rows = [
         {"hash": "mined", "block_timestamp": 1270917100, "inputs": []},
@@ -142,6 +143,7 @@ def test_etherscan_on_another_chain_and_with_another_amount(read):
     )
     graph = read(edges).graph
     assert (graph.assets, graph.amount[0]) == (("BNB",), 2)
+    assert read(edges.replace(",0,2,", ",0,n/a,")).report.unknown_amounts == 1
     graph = read(edges, columns={"amount": "TxnFee(USD)"}).graph
     assert (graph.assets, graph.amount[0]) == (("USD",), 0.5)
 

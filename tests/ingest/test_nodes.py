@@ -55,6 +55,11 @@ def test_each_feature_settles_its_own_mark(read, refusal):
     assert "--decimal" in refusal(EDGES, "id;x\na;1.250\n", features=["x"])
 
 
+def test_other_columns_do_not_compete_with_id_and_time(read):
+    graph = read(EDGES, "id,address,account,time,date,origin,destination\na,x,y,1,z,u,v\n").graph
+    assert graph.attributes.column_names == ["address", "account", "date", "origin", "destination"]
+
+
 def test_refuses_a_duplicate_id(refusal):
     message = refusal(EDGES, "id\na\nb\n\na\n")
     assert message == (

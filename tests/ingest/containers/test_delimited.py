@@ -26,6 +26,7 @@ def test_lines_are_the_true_lines_of_the_file(refusal, end):
         ("a,b\n", "stops short of column 'amount'"),
         ("a,b,1", "stops short of column 'memo'"),
         ("a,b,1,250,x\n", "5 fields where the header has 4"),
+        ("a,b,1,250,\n", "5 fields where the header has 4"),
         ('a,b,1,"open\nc,d,2,x\n', "never closed"),
         ('a,b,1,"open', "never closed"),
         ('a,b,1,"open\nc,d\ne,f,3,"memo"\n', "swallows rows to line 5"),
@@ -63,7 +64,7 @@ def test_reads_each_encoding_even_where_the_accents_come_late(read, pairs, encod
 
 
 def test_other_encodings_are_named_and_mixed_ones_refused(read, refusal, pairs):
-    assert pairs(read("from,to\nИван,b\n".encode("cp1251"), encoding="cp1251")) == [("Иван", "b")]
+    assert pairs(read("from,to\nЮлия,b\n".encode("cp1251"), encoding="cp1251")) == [("Юлия", "b")]
     mixed = "from,to\né,b\n".encode() + b"a,b\n" * 20 + "é,c\n".encode("cp1252")
     assert "line 23" in refusal(mixed)
 
