@@ -13,6 +13,7 @@ from sinktrace.app.cli.evaluate import evaluate
 from sinktrace.app.cli.inspect import inspect
 from sinktrace.app.cli.keys import keys
 from sinktrace.app.cli.models import models
+from sinktrace.app.cli.reproduce import reproduce
 from sinktrace.app.cli.serve import serve, worker
 from sinktrace.models.errors import SinktraceError
 
@@ -23,7 +24,7 @@ def cli() -> None:
     """Score transaction graphs for money laundering and work the audit queue."""
 
 
-for command in (train, score, explain, evaluate, backtest):
+for command in (train, score, explain, evaluate, backtest, reproduce):
     cli.add_command(command)
 
 

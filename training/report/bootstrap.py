@@ -14,6 +14,7 @@ from sinktrace.training.report.schema import Estimate
 RESAMPLES = 500
 MOST_GROUPS = 1000
 MOST_THRESHOLDS = 2000
+QUEUE_SLOTS = 200
 
 
 class Resampled(NamedTuple):
@@ -73,6 +74,19 @@ class Bootstrap:
             Resampled(average_precision(self.truth, score), pr_auc[1:]),
             Resampled(roc_auc_score(self.truth, score), roc_auc[1:]),
         )
+
+    def queue_recall(self, rank: Array, size: int) -> Estimate:
+        """Recall in the best `size` places, with the queue filled afresh in each resample.
+
+        `rank` has the labelled nodes' places. Any gaps in it are unlabelled nodes, which stay.
+        """
+        width, slots = -(-size // QUEUE_SLOTS), 3 * QUEUE_SLOTS
+        illicit, licit = self._histograms(np.minimum(rank // width, slots), slots + 1)
+        unlabelled = (width - illicit[0] - licit[0]).clip(min=0)
+        nodes = illicit + licit + unlabelled
+        queued = ((size - (nodes.cumsum(1) - nodes)) / nodes.clip(min=1)).clip(0, 1)
+        draws = (illicit * queued).sum(1) / illicit.sum(1)
+        return Resampled((rank[self.truth == ILLICIT] < size).mean(), draws[1:]).estimate()
 
     def flagging(self, flagged: Array) -> dict[str, Estimate]:
         """Precision, recall and F1 where these nodes are called illicit."""

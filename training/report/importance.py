@@ -1,5 +1,7 @@
 """Which factors move the scores most, from the attributions that give alerts their reasons."""
 
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 
 from sinktrace.models.graph import Array
@@ -10,13 +12,18 @@ from sinktrace.training.evaluation import Evaluation
 from sinktrace.training.report.schema import Factor, Importance
 
 SAMPLE_SIZE = 150
-FACTORS_LISTED = 15
+LISTED = 10
 
 
-def _shares(weights: Array) -> Array:
-    """From (scopes, nodes, measures) to each scope and measure's share of the whole."""
-    total: Array = np.abs(weights).sum(1, dtype=np.float64)
-    return total / (total.sum() or 1)
+def _strongest(labels: Sequence[str], weights: Array, queued: int) -> list[Factor]:
+    """`weights` is (nodes, labels), and its first `queued` rows are from the queue."""
+    totals = (np.abs(part).sum(0) for part in np.split(weights, [queued]))
+    in_queue, overall = (total / (total.sum() or 1) for total in totals)
+    return [
+        Factor(label=labels[each], share_in_queue=in_queue[each], share_overall=overall[each])
+        for each in np.argsort(-in_queue, kind="stable")[:LISTED]
+        if in_queue[each] > 0
+    ]
 
 
 def importance(evaluation: Evaluation, seed: int) -> Importance:
@@ -28,17 +35,15 @@ def importance(evaluation: Evaluation, seed: int) -> Importance:
         for among in (ranked[: queue_size(len(ranked))], evaluation.nodes)
     )
     attributed = model.attribute(view, view.adjacency.tensor(np.concatenate([queued, anyone])))
-    scopes: list[Scope] = list(attributed)
-    weights = np.stack([each.cpu().numpy() for each in attributed.values()])
-    in_queue, overall = map(_shares, np.split(weights, [len(queued)], axis=1))
-    strongest = np.argsort(-in_queue, axis=None, kind="stable")[:FACTORS_LISTED]
-    factors = [
-        Factor(
-            label=factor_label(view.measures[measure], scopes[scope], model.spec.inputs),
-            share_in_queue=in_queue[scope, measure],
-            share_overall=overall[scope, measure],
-        )
-        for scope, measure in zip(*np.unravel_index(strongest, in_queue.shape), strict=True)
-        if in_queue[scope, measure] > 0
-    ]
-    return Importance(queue_sample=len(queued), overall_sample=len(anyone), factors=factors)
+    weights = np.stack([each.cpu().double().numpy() for each in attributed.values()], axis=1)
+
+    def labels(scopes: Iterable[Scope]) -> list[str]:
+        inputs = model.spec.inputs
+        return [factor_label(each, scope, inputs) for scope in scopes for each in view.measures]
+
+    return Importance(
+        queue_sample=len(queued),
+        overall_sample=len(anyone),
+        measures=_strongest(labels([Scope()]), weights.sum(1), len(queued)),
+        factors=_strongest(labels(attributed), weights.reshape(len(weights), -1), len(queued)),
+    )

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import numpy as np
-import pyarrow as pa
 
 from sinktrace.models.conformance import has_values
 from sinktrace.models.graph import ILLICIT, UNLABELLED, Array, TimeUnit
@@ -35,10 +34,11 @@ def extent(label: Array, time: Array, unit: TimeUnit | None) -> Extent:
     return Extent(**dict(counts(label)), first=first, last=last, time_unit=unit)
 
 
-def _in_queue(score: Array, ids: pa.Array) -> Array:
-    queued = np.zeros(len(score), bool)
-    queued[rank_order(score, ids)[: queue_size(len(score))]] = True
-    return queued
+def _times(evaluation: Evaluation) -> Array:
+    """Of the evaluated nodes, and of the edges among them."""
+    graph = evaluation.sample.graph
+    among = np.isin(graph.source, evaluation.nodes) & np.isin(graph.target, evaluation.nodes)
+    return np.concatenate([evaluation.time, graph.edge_times[among]])
 
 
 def _rivals(bootstrap: Bootstrap, own: Resampled, scores: Mapping[str, Array]) -> list[Rival]:
@@ -100,20 +100,23 @@ def measure_results(
 
     bootstrap = Bootstrap(truth, evaluation.sample.origin[evaluation.nodes[known]], seed)
     pr_auc, roc_auc = bootstrap.ranking(score)
-    queued = _in_queue(evaluation.score, ids)
+    rank = np.argsort(rank_order(evaluation.score, ids))[known]
+    rank_in_known = np.argsort(np.argsort(rank))
     headline = Headline(
         pr_auc=pr_auc.estimate(),
         roc_auc=roc_auc.estimate(),
         **bootstrap.flagging(score >= spec.risk_threshold),
-        recall_at_1_percent_of_labelled=bootstrap.flagging(_in_queue(score, known_ids))["recall"],
-        recall_at_1_percent_of_all=bootstrap.flagging(queued[known])["recall"],
+        recall_at_1_percent_of_labelled=bootstrap.queue_recall(
+            rank_in_known, queue_size(len(known))
+        ),
+        recall_at_1_percent_of_all=bootstrap.queue_recall(rank, queue_size(len(label))),
     )
     cluster, periods = evaluation.cluster, _periods(evaluation, after, window)
     return Results(
         kind=evaluation.kind,
-        data=extent(label, evaluation.time, evaluation.sample.graph.time_unit),
+        data=extent(label, _times(evaluation), evaluation.sample.graph.time_unit),
         headline=headline,
-        queue_size=int(queued.sum()),
+        queue_size=queue_size(len(label)),
         above_threshold=int((evaluation.score >= spec.risk_threshold).sum()),
         rivals=_rivals(bootstrap, pr_auc, rivals | baseline_scores(evaluation)),
         curve=curves.precision_recall(truth, score),

@@ -167,8 +167,11 @@ class Factor(Record):
 
 
 class Importance(Record):
+    """`measures` adds up a measure's factors: its own value and its neighbours' together."""
+
     queue_sample: int
     overall_sample: int
+    measures: list[Factor]
     factors: list[Factor]
 
 

@@ -54,6 +54,10 @@ class ClusteringResult(Record):
     test: list[Tally]
     test_nmi: float
 
+    @property
+    def sink_tally(self) -> Tally:
+        return self.test[self.sink]
+
 
 class Consensus(Record):
     """The rank of one k under each of the nine metrics; 1 is best."""
@@ -126,7 +130,7 @@ class ConfigurationResult(Record):
 
 
 class Gain(Record):
-    """The proposed configuration less the baseline. `spread` is the larger of their deviations."""
+    """A configuration less the baseline. `spread` is the larger of their deviations."""
 
     metric: str
     gain: float
