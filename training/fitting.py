@@ -34,6 +34,8 @@ PARTS: dict[DetectorName, tuple[str, ...]] = {
     "network": ("network",),
     "blend": ("trees", "network"),
 }
+# One period is a poor judge between candidates: a single large scheme can decide it.
+AUTO_PERIODS = 3
 # A tie goes to the first.
 CHOICES: dict[Method, tuple[DetectorName, ...]] = {
     "paper": ("paper",),
@@ -74,7 +76,7 @@ def fit_model(
     sample: Sample, settings: TrainSettings, device: torch.device, progress: Progress = no_progress
 ) -> Fitted:
     auto, seed = settings.method == "auto", settings.seed
-    folds = make_folds(sample, seed)
+    folds = make_folds(sample, seed, AUTO_PERIODS if auto else 1)
     progress("Measuring the graph", 0, 2)
     inputs = input_schema(sample, settings.method)
     conformed = conform(sample.graph, inputs.model_copy(update={"span": None}))

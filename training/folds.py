@@ -1,6 +1,7 @@
 """Holding back part of the training period to validate on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -17,7 +18,8 @@ NEVER_HELD_OUT = -1
 
 @dataclass(frozen=True)
 class Folds:
-    """`held_out_in` gives each node's fold. `after` is where a split by time begins."""
+    """`held_out_in` gives each node's fold. In a split by time, which begins at `after`, the folds
+    follow one another and each learns only from what came before it."""
 
     held_out_in: Array
     after: float | None = None
@@ -30,6 +32,14 @@ class Folds:
     def held_out(self) -> Array:
         held: Array = self.held_out_in != NEVER_HELD_OUT
         return held
+
+    def learned_by(self, fold: int) -> Array:
+        """The nodes whose labels this fold's model may see."""
+        seen: Array = self.held_out_in != fold if self.after is None else self.held_out_in < fold
+        return seen
+
+    def among(self, nodes: Array) -> Self:
+        return replace(self, held_out_in=self.held_out_in[nodes])
 
 
 def _accounts_by_class(sample: Sample, among: Array) -> tuple[int, int]:
@@ -54,15 +64,22 @@ def check_label_counts(sample: Sample) -> None:
         raise InputError(f"{found}: too few to validate a model. Training needs {needed}.")
 
 
-def _by_time(sample: Sample) -> Folds | None:
+def _by_time(sample: Sample, most: int) -> Folds | None:
+    """Up to `most` periods, counted back from the end for as long as both sides have labels."""
     times = sample.time[sample.labelled]
     if not sample.has_own_times or np.isnan(times).all():
         return None
     first, last = np.nanmin(times), np.nanmax(times)
-    late = sample.time > last - LATE_SHARE * (last - first)
-    if min(*_accounts_by_class(sample, late), *_accounts_by_class(sample, ~late)) < FEWEST_PER_SIDE:
-        return None
-    return Folds(np.where(late, 0, NEVER_HELD_OUT), float(sample.time[late].min()))
+    held_out_in = np.full(len(sample.time), NEVER_HELD_OUT)
+    for back in range(1, most + 1):
+        late = sample.time > last - back * LATE_SHARE * (last - first)
+        period = late & (held_out_in == NEVER_HELD_OUT)
+        counts = (*_accounts_by_class(sample, period), *_accounts_by_class(sample, ~late))
+        if min(counts) < FEWEST_PER_SIDE:
+            break
+        held_out_in += late
+    held_out = held_out_in != NEVER_HELD_OUT
+    return Folds(held_out_in, float(sample.time[held_out].min())) if held_out.any() else None
 
 
 def stratified(label: Array, origin: Array, seed: int) -> Array:
@@ -76,6 +93,6 @@ def stratified(label: Array, origin: Array, seed: int) -> Array:
     return held_out_in
 
 
-def make_folds(sample: Sample, seed: int) -> Folds:
+def make_folds(sample: Sample, seed: int, periods: int = 1) -> Folds:
     check_label_counts(sample)
-    return _by_time(sample) or Folds(stratified(sample.label, sample.origin, seed))
+    return _by_time(sample, periods) or Folds(stratified(sample.label, sample.origin, seed))

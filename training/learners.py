@@ -44,7 +44,7 @@ class NetworkLearner:
             self.block,
             encoder,
             self.label,
-            held_out_in[task.labelled],
+            task.folds.among(task.labelled),
             settings,
             task.seed,
             task.progress,
@@ -70,7 +70,7 @@ class TreeLearner:
         self.held_out = np.zeros(view.node_count, np.float32)
         for fold in range(folds.count):
             task.progress("Validating the trees", fold, folds.count)
-            fitted = np.flatnonzero(folds.held_out_in[task.labelled] != fold)
+            fitted = np.flatnonzero(folds.learned_by(fold)[task.labelled])
             trees = fit_trees(self.rows[fitted], task.truth[fitted], self.layout, task.seed)
             nodes = np.flatnonzero(folds.held_out_in == fold)
             for block in row_blocks(len(nodes)):

@@ -14,6 +14,7 @@ from sinktrace.models.encoding import Encoder
 from sinktrace.models.graph import Array
 from sinktrace.models.sage import DIRECTED, UNDIRECTED, Sage
 from sinktrace.models.view import View
+from sinktrace.training.folds import Folds
 from sinktrace.training.metrics import average_precision
 from sinktrace.training.settings import Progress, no_progress
 
@@ -28,9 +29,10 @@ class NetworkSettings:
     weight_decay: float = 5e-4
     epochs: int = 100
     patience: int = 20
+    stops_on_last_period: bool = False
 
 
-PAPER_NETWORK = NetworkSettings("the paper's network", UNDIRECTED)
+PAPER_NETWORK = NetworkSettings("the paper's network", UNDIRECTED, stops_on_last_period=True)
 DIRECTED_NETWORK = NetworkSettings(
     "the directed network", DIRECTED, learning_rate=0.01, epochs=150, patience=40
 )
@@ -174,24 +176,29 @@ def stop_early(
     block: Block,
     encoder: Encoder,
     label: Tensor,
-    held_out_in: Array,
+    folds: Folds,
     settings: NetworkSettings,
     seed: int,
     progress: Progress = no_progress,
 ) -> tuple[list[Sage], int]:
-    """Trains a network for each fold in step, watching PR-AUC over all the held-out labels.
+    """Trains a network for each fold in step, watching PR-AUC over the held-out labels.
 
-    Returns the networks as they were at the best epoch, and that epoch.
+    `folds` is over the block's targets. Returns the networks at the best epoch, and that epoch.
     """
-    folds = [held_out_in == fold for fold in range(held_out_in.max() + 1)]
-    runs = [Run(block, label, label.new_tensor(~fold).bool(), settings, seed) for fold in folds]
-    truth = np.concatenate([label.cpu().numpy()[fold] for fold in folds])
+    runs = [
+        Run(block, label, label.new_tensor(folds.learned_by(fold)).bool(), settings, seed)
+        for fold in range(folds.count)
+    ]
+    watched = [(run, folds.held_out_in == fold) for fold, run in enumerate(runs)]
+    if folds.after is not None and settings.stops_on_last_period:
+        watched = watched[-1:]
+    truth = np.concatenate([label.cpu().numpy()[held_out] for _, held_out in watched])
     best, best_epoch, networks = -1.0, 0, []
     for epoch in range(1, settings.epochs + 1):
         for run in runs:
             run.step()
-        watched = [run.log_odds()[fold] for run, fold in zip(runs, folds, strict=True)]
-        quality = average_precision(truth, np.concatenate(watched))
+        log_odds = np.concatenate([run.log_odds()[held_out] for run, held_out in watched])
+        quality = average_precision(truth, log_odds)
         # A tie goes to the later epoch: a small validation set can be perfect by luck at once.
         if quality >= best:
             best, best_epoch = quality, epoch

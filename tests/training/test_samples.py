@@ -89,6 +89,17 @@ def test_validation_is_the_end_of_the_period_where_nodes_have_their_own_times():
     assert (folds.count, set(sample.time[folds.held_out])) == (1, {30, 31, 32, 33, 34})
 
 
+def test_several_periods_each_learn_only_from_their_past():
+    graph, labels = history_of(340, 340)
+    sample = whole_sample(replace(graph, node_time=graph.time), labels)
+
+    folds = make_folds(sample, seed=0, periods=3)
+
+    for fold, first in enumerate((20, 25, 30)):
+        assert set(sample.time[folds.held_out_in == fold]) == set(range(first, first + 5))
+        assert set(sample.time[folds.learned_by(fold)]) == set(range(1, first))
+
+
 @pytest.mark.parametrize(("illicit", "own_times"), [(340, False), (100, True)])
 def test_otherwise_it_is_stratified_folds(illicit, own_times):
     graph, labels = history_of(illicit, 340)
