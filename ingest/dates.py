@@ -118,7 +118,7 @@ def _clocks(cells: Cells, parts: pa.Array, zone_is_given: bool) -> Clocks:
 def _zone(name: str, zone_is_given: bool) -> int | str | None:
     if offset := _OFFSET.fullmatch(name):
         return int(f"{offset[1]}1") * (int(offset[2]) * 3600 + int(offset[3] or 0) * 60)
-    name = name.strip("()[]")
+    name = name.strip("()[]+")
     if name.lower() in _ZONE_HOURS:
         return _ZONE_HOURS[name.lower()] * 3600
     if not name or (zone_is_given and name.isalpha()):

@@ -25,6 +25,8 @@ _SPOILT = {
     # With neither a decimal mark nor a plus sign, as in 12E45, it is as likely to be a real id.
     r"^-?\d(?:[.,]\d+[eE]\+?|[eE]\+)\d{1,3}$": "is an id that a spreadsheet has turned into "
     "scientific notation, losing its last digits. Export the data again with the column as text.",
+    r"^\d{4}-\d\d-\d\d 00:00:00$": "is an id that a spreadsheet has turned into a date. Export "
+    "the data again with the column as text.",
     r"^#(?:N/A|ERROR|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|###+)$": "is a spreadsheet's error, "
     "not an id. Mend the formula, or leave the cell empty.",
     r'^(?:\{".*\}|\{\}|\[(?:["{].*|[\d., ]+)?\])$': "is a list or an object, not an id.",

@@ -17,7 +17,7 @@ from sinktrace.ingest.nodes import Nodes, read_nodes
 from sinktrace.ingest.options import ROLES, Kind, Limits, ReadOptions
 from sinktrace.ingest.plan import Plan, Planner, absent
 from sinktrace.ingest.report import ReadReport
-from sinktrace.ingest.sources import Source
+from sinktrace.ingest.sources import Records, Source
 from sinktrace.ingest.times import Times
 from sinktrace.models.errors import InputError, LimitError
 from sinktrace.models.graph import Array, Graph, Labels, TimeUnit
@@ -86,7 +86,8 @@ def _plans(
 ) -> dict[Kind, Plan]:
     plans = {}
     for kind, source in sources.items():
-        if source is not None:
+        no_nodes = kind == "nodes" and isinstance(source, Records) and not source.rows
+        if source is not None and not no_nodes:
             planner = Planner(kind, options)
             with _reading(name_of(source, kind)):
                 plans[kind] = planner.plan(open_table(source, kind, planner, options, limits))

@@ -14,6 +14,7 @@ from sinktrace.ingest.cells import (
     Place,
     blank_as_null,
     converted,
+    flags,
     floats,
     is_number,
     matches,
@@ -109,6 +110,8 @@ class _Found:
         if pa.types.is_timestamp(values.type) or pa.types.is_date(values.type):
             self._take_typed(values, rows)
             return []
+        if pa.types.is_duration(values.type):
+            cells.refuse_any(flags(values.is_valid()), "is a length of time, not a date or a step.")
         text = text_of(values)
         nullable = blank_as_null(text)
         if converted(nullable, pa.float64()) is not None:
@@ -195,6 +198,6 @@ def _in_doubt(reading: dict[DateOrder, int], orders: set[DateOrder]) -> str:
         for order in sorted(orders)
     )
     return (
-        "is ambiguous: nothing in the column says whether the day or the month comes first. "
+        "is ambiguous: nothing in the column settles the order of day, month and year. "
         f"Give {' or '.join(choices)}."
     )

@@ -86,6 +86,8 @@ def _is_list_of_objects(value: Any) -> bool:
 def _from_series(series: Any, kind: pa.DataType | None) -> pa.Array:
     if series.dtype == object:
         return _column(series.where(series.notna(), None).tolist(), kind)
+    if series.dtype.kind == "c" or series.dtype.name.startswith("period"):
+        series = series.astype(str).where(series.notna())  # Arrow would give bare counts, or fail
     return pa.array(series, from_pandas=True)
 
 

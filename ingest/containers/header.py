@@ -8,6 +8,7 @@ from typing import Protocol
 from sinktrace.ingest.cells import counted
 
 ROWS_SEARCHED = 100
+_MOST_FULL_TITLES = 3
 _FIGURES = re.compile(r"[-+]?[\d.,:/ -]*\d([eE][-+]?\d+)?|0x[\da-fA-F]+")
 
 
@@ -60,6 +61,7 @@ def find_header(rows: list[list[str]], vocabulary: Vocabulary) -> Header | None:
         names = [f"#{number + 1}" for number in range(len(rows[first]))]
         return Header(names, first, (1, *shape), filled.index(first))
     candidates: list[Header] = []
+    widths = [sum(map(bool, rows[position])) for position in filled]
     for above, position in enumerate(filled):
         row = _without_empty_tail(rows[position])
         if layout_names := vocabulary.names_for(row):
@@ -68,6 +70,8 @@ def find_header(rows: list[list[str]], vocabulary: Vocabulary) -> Header | None:
         worded = not any(map(is_figure, row))
         if not worded and any(header.suffices for header in candidates):
             continue
+        if above > _MOST_FULL_TITLES and set(widths[:above]) == {widths[above]}:
+            continue  # the table has begun, and this row's ids only happen to be usual names
         suffices, known = vocabulary.fit(row)
         fits_the_rows = len(row) <= usual <= len(rows[position]) + 1
         wide = len(row) > 1 or usual == 1

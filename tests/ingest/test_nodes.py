@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from sinktrace.ingest.sources import Records
+
 EDGES = "source,target\na,b\nb,c\n"
 NODES = "id,time,risk_1,risk_2,sar_filed,fraud\nlone,1,0.1,,yes,1\nb,2,1e3,4,no,0\n"
 
@@ -58,6 +60,10 @@ def test_each_feature_settles_its_own_mark(read, refusal):
 def test_other_columns_do_not_compete_with_id_and_time(read):
     graph = read(EDGES, "id,address,account,time,date,origin,destination\na,x,y,1,z,u,v\n").graph
     assert graph.attributes.column_names == ["address", "account", "date", "origin", "destination"]
+
+
+def test_an_empty_list_of_nodes_is_no_nodes_file(read):
+    assert read(EDGES, Records([], "nodes")).report.nodes == 3
 
 
 def test_refuses_a_duplicate_id(refusal):

@@ -40,6 +40,10 @@ def test_a_file_without_a_header_loses_no_row(read, refusal, pairs):
     assert pairs(read(edges, columns=columns, header=False)) == [("1", "2"), ("2", "3")]
 
 
+def test_an_id_that_is_a_usual_name_is_not_taken_for_the_header(refusal):
+    assert "are 'name'" in refusal("from,to\na,b\n", "name\na\nb\nc\nd\naccount\ne\n")
+
+
 def test_a_missing_column_lists_those_there_are(refusal):
     assert "'von', 'an'" in refusal("von,an\na,b\n")
     assert "no column 'Betrag'" in refusal("from,to\na,b\n", columns={"amount": "Betrag"})

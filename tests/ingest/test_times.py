@@ -1,6 +1,7 @@
 from datetime import UTC, date, datetime
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -112,6 +113,12 @@ def test_joins_a_date_and_a_time_of_day(read, refusal):
 )
 def test_reads_typed_times(read, column, seconds):
     assert read(pa.table({"from": ["a"], "to": ["b"], "time": column})).graph.time[0] == seconds
+
+
+def test_periods_are_dates_and_durations_are_refused(read, refusal):
+    frame = pd.DataFrame({"from": ["a"], "to": ["b"], "time": [pd.Period("2026-03-14")]})
+    assert read(frame).graph.time[0] == MIDNIGHT
+    assert "length of time" in refusal(frame.assign(time=pd.Timedelta(days=2)))
 
 
 def test_files_must_agree_on_the_unit(read, refusal):

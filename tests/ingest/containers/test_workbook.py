@@ -35,6 +35,7 @@ def test_refusals_name_the_row_of_the_sheet(refusal):
     rounded = refusal(workbook(S=[[], *EDGES, [1.2345678901234e20, "b"]]))
     assert "row 4, column 'from'" in rounded and "lost its last digits" in rounded
     assert "#ERROR" in refusal(workbook(S=[["from", "to", "amount"], ["a", "b", "#REF!"]]))
+    assert "into a date" in refusal(workbook(S=[*EDGES, [date(2026, 3, 1), "b"]]))
     assert "#ERROR" in refusal(workbook(S=[*EDGES, ["#N/A", "b"]]))
 
 
