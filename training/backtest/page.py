@@ -15,8 +15,8 @@ def _plot(figure: Figure, backtest: Backtest) -> None:
     retrained = [row.retrained.pr_auc if row.retrained else None for row in rows]
     frozen = [row.frozen.pr_auc if row.frozen else None for row in rows]
     if backtest.collapse:
-        place = names.index(backtest.collapse.period) - 0.5
-        axes.axvspan(place, len(rows) - 0.5, color="#f3eeea", zorder=0, label="After the collapse")
+        first, last = names.index(backtest.collapse.first), names.index(backtest.collapse.last)
+        axes.axvspan(first - 0.5, last + 0.5, color="#f3e9e2", zorder=0, label="Collapse")
     series = [Series("Retrained", BLUE, retrained), Series("Frozen", ORANGE, frozen)]
     plot_periods(axes, names, series, [row.base_rate for row in rows], "Test PR-AUC")
 

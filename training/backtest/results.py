@@ -10,6 +10,9 @@ from sinktrace.models.manifest import Method, Record
 from sinktrace.training.periods import Period
 from sinktrace.training.report.schema import Counts, Estimate, Rounded
 
+# One period alone may be chance.
+SHORTEST_RUN = 2
+
 
 class Showing(Record):
     """One model in one period."""
@@ -37,14 +40,39 @@ class Means(Record):
     frozen: Rounded
     retrained: Rounded
 
+    def __str__(self) -> str:
+        return (
+            f"{self.frozen:.3f} frozen and {self.retrained:.3f} retrained, over {self.periods} "
+            f"period{'s' * (self.periods > 1)} with a base rate of {self.base_rate:.3f}"
+        )
+
 
 class Collapse(Record):
-    """Where the frozen model's PR-AUC falls to under half, and the share of the loss won back."""
+    """A run of periods in which the frozen model has under half the PR-AUC that it had before.
 
-    period: str
+    `won_back` is the share of that loss which retraining makes good within the run.
+    """
+
+    first: str
+    last: str
     before: Means
-    since: Means
+    during: Means
+    afterwards: Means | None
     won_back: Rounded
+
+    def sentences(self) -> list[str]:
+        before, during, afterwards = self.before, self.during, self.afterwards
+        share = f"{self.won_back:.0%}" if self.won_back >= 0.005 else "none"
+        said = [
+            f"The frozen model collapses at period {self.first} and stays down through "
+            f"{self.last}: its mean PR-AUC falls from {before.frozen:.3f} to {during.frozen:.3f}, "
+            f"while the base rate goes from {before.base_rate:.3f} to {during.base_rate:.3f}.",
+            f"In those periods the retrained model averages {during.retrained:.3f}, so retraining "
+            f"wins back {share} of the loss.",
+        ]
+        if afterwards:
+            said.append(f"Afterwards: {afterwards}.")
+        return said
 
 
 class Backtest(Record):
@@ -58,23 +86,9 @@ class Backtest(Record):
     notes: list[str]
 
     def conclusions(self) -> list[str]:
-        overall, fall = self.overall, self.collapse
-        said = [
-            f"Mean test PR-AUC over {overall.periods} period{'s' * (overall.periods > 1)}: "
-            f"{overall.frozen:.3f} frozen, {overall.retrained:.3f} retrained "
-            f"(base rate {overall.base_rate:.3f})."
-        ]
-        if fall is None:
-            return [*said, "The frozen model shows no lasting fall to under half its PR-AUC."]
-        share = f"{fall.won_back:.0%}" if fall.won_back > 0 else "none"
-        return [
-            *said,
-            f"The frozen model collapses at period {fall.period}: its mean PR-AUC falls from "
-            f"{fall.before.frozen:.3f} to {fall.since.frozen:.3f}, while the base rate goes from "
-            f"{fall.before.base_rate:.3f} to {fall.since.base_rate:.3f}.",
-            f"From then on the retrained model averages {fall.since.retrained:.3f}, so retraining "
-            f"wins back {share} of the loss.",
-        ]
+        steady = "The frozen model shows no lasting fall to under half its PR-AUC."
+        fall = self.collapse.sentences() if self.collapse else [steady]
+        return [f"Mean test PR-AUC: {self.overall}.", *fall]
 
 
 def means_of(figures: Array) -> Means:
@@ -83,13 +97,22 @@ def means_of(figures: Array) -> Means:
 
 
 def find_collapse(names: Sequence[str], figures: Array) -> Collapse | None:
-    """The best fit of one step down. `figures` has rows of base rate, frozen and retrained."""
-    count, frozen = len(figures), figures[:, 1]
-    # At least two periods on each side: one alone may be chance.
-    falls = {at: frozen[:at].mean() - frozen[at:].mean() for at in range(2, count - 1)}
-    at = max(falls, key=lambda at: falls[at] * np.sqrt(at * (count - at)), default=None)
-    if at is None or falls[at] <= frozen[:at].mean() / 2:
+    """The longest such run. `figures` has a row for each period: base rate, frozen, retrained."""
+    frozen = figures[:, 1]
+    lengths = {
+        start: int(np.cumprod(frozen[start:] < frozen[:start].mean() / 2).sum())
+        for start in range(SHORTEST_RUN, len(figures))
+    }
+    start = max(lengths, key=lengths.__getitem__, default=None)
+    if start is None or lengths[start] < SHORTEST_RUN:
         return None
-    before, since = means_of(figures[:at]), means_of(figures[at:])
-    won_back = (since.retrained - since.frozen) / falls[at]
-    return Collapse(period=names[at], before=before, since=since, won_back=won_back)
+    end = start + lengths[start]
+    before, during = means_of(figures[:start]), means_of(figures[start:end])
+    return Collapse(
+        first=names[start],
+        last=names[end - 1],
+        before=before,
+        during=during,
+        afterwards=means_of(figures[end:]) if end < len(figures) else None,
+        won_back=(during.retrained - during.frozen) / (before.frozen - during.frozen),
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sinktrace.models.ranking import DEFAULT_QUEUE_SHARE
 from sinktrace.models.wording import duration
 from sinktrace.training.report.schema import Report, Results
 
@@ -49,8 +50,8 @@ def _of_labels(results: Results) -> Iterator[str]:
             "nodes are seldom a random sample, so the figures may not carry over to them."
         )
     yield (
-        "Labels are taken as true. Laundering that nobody has found counts as licit or unlabelled, "
-        "so recall is of the known kinds only."
+        "Labels are taken as true. Laundering that nobody has found counts as licit or "
+        "unlabelled, so recall is of the known kinds only."
     )
     if data.illicit < FEW_ILLICIT:
         yield (
@@ -66,8 +67,16 @@ def _of_labels(results: Results) -> Iterator[str]:
 def _of_performance(results: Results) -> Iterator[str]:
     if unbeaten := [rival.name for rival in results.rivals if rival.lead.low <= 0]:
         yield (
-            f"The model does not clearly beat every rival in {results.kind} PR-AUC. The interval of "
-            f"its lead reaches zero or below against: {'; '.join(unbeaten)}."
+            f"The model does not clearly beat every rival in {results.kind} PR-AUC. The interval "
+            f"of its lead reaches zero or below against: {'; '.join(unbeaten)}."
+        )
+    queue, data = results.headline.recall_at_1_percent_of_all, results.data
+    if queue.low <= DEFAULT_QUEUE_SHARE:
+        yield (
+            f"The 1% queue is not shown to beat chance. It holds {queue.value:.1%} of the known "
+            f"illicit {results.kind} nodes, where a random one would hold 1%."
+            + " What its unlabelled nodes are cannot be told."
+            * (data.labelled < data.nodes)
         )
     overall = results.headline.pr_auc.value
     weak = [
@@ -77,10 +86,10 @@ def _of_performance(results: Results) -> Iterator[str]:
     ]
     if weak:
         yield (
-            f"The overall {results.kind} figure hides weak periods. PR-AUC is clearly under half of "
-            f"it in: {', '.join(weak)}."
+            f"The overall {results.kind} figure hides weak periods. PR-AUC is clearly under half "
+            f"of it in: {', '.join(weak)}."
         )
-    expected, seen = results.calibration.mean_score, results.data.base_rate or 0
+    expected, seen = results.calibration.mean_score, data.base_rate or 0
     if not seen / 1.5 <= expected <= seen * 1.5:
         yield (
             f"The calibration does not hold on the {results.kind} labels. Their mean score is "
@@ -90,8 +99,9 @@ def _of_performance(results: Results) -> Iterator[str]:
 
 def _of_use(report: Report) -> Iterator[str]:
     yield (
-        "The model is perishable. It knows the patterns of its training period and can fail at once "
-        "when they change; sinktrace backtest shows how fast, and what retraining wins back."
+        "The model is perishable. It knows the patterns of its training period and can fail at "
+        "once when they change; sinktrace backtest shows how fast, and what retraining "
+        "wins back."
     )
     inputs = report.inputs
     if inputs.span:

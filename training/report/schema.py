@@ -59,7 +59,7 @@ class Candidate(Record):
 
 
 class Training(Record):
-    """`validation_from` is where a split by time begins; without one there are `folds`."""
+    """`validation_from` is where a split by time begins; without it the `folds` are random."""
 
     data: Extent
     edges: int

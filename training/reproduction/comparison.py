@@ -145,8 +145,8 @@ def _verdict(found: Findings, comparable: bool) -> str:
         )
     if not comparable:
         said.append(
-            "This run is not on the Elliptic split with its 165 features, so it neither confirms "
-            "nor refutes the paper's own gain."
+            "The paper's own gain needs its split and all 165 of Elliptic's features, so this run "
+            "neither confirms nor refutes it."
         )
     return " ".join(said)
 

@@ -62,10 +62,10 @@ def run_trial(
     """As `train` does it: validation chooses the epoch, and then all training labels are fitted."""
     block = _block(training, [each.training for each in inputs])
     label = torch.from_numpy(training.label[training.labelled]).long()
-    held_out_in = make_folds(training, seed).held_out_in[training.labelled]
+    folds = make_folds(training, seed).among(training.labelled)
     # The inputs are already encoded, and only the epoch is kept.
     no_encoder = Encoder(*torch.empty(3, 0))
-    _, epochs = stop_early(block, no_encoder, label, held_out_in, PAPER_NETWORK, seed)
+    _, epochs = stop_early(block, no_encoder, label, folds, PAPER_NETWORK, seed)
 
     run = Run(block, label, torch.ones_like(label, dtype=torch.bool), PAPER_NETWORK, seed)
     later, truth = _block(test, [each.whole for each in inputs]), test.label[test.labelled]

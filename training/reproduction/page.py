@@ -34,9 +34,12 @@ def _tails(figure: Figure, found: Findings) -> None:
 def _projection(figure: Figure, found: Findings) -> None:
     axes, sink = figure.subplots(), found.sink
     classes = (("Licit", BLUE, sink.licit_positions), ("Illicit", ORANGE, sink.illicit_positions))
-    for name, colour, each in classes:
-        shares = np.divide(each.counts, sum(each.counts))
-        axes.stairs(shares, each.edges, fill=True, alpha=0.5, color=colour, label=name)
+    for side, (name, colour, each) in zip((-1, 1), classes, strict=True):
+        shares, edges = np.divide(each.counts, sum(each.counts)), np.array(each.edges)
+        width = side * 0.45 * np.diff(edges)
+        axes.bar(
+            (edges[1:] + edges[:-1]) / 2, shares, width, align="edge", color=colour, label=name
+        )
     axes.axvline(sink.centre, color="black", linestyle="--", linewidth=1, label="Sink centroid")
     axes.set(xlabel="Place on the LDA axis", ylabel="Share of the class's test nodes")
     axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
