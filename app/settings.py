@@ -24,6 +24,8 @@ class Settings(BaseSettings):
     max_waiting_explanations: PositiveInt = 100
     max_attempts: int = Field(default=3, ge=1, le=10)
     worker_timeout_seconds: float = Field(default=20, ge=5)
+    alert_due_days: PositiveInt = 30
+    session_hours: PositiveInt = 12
     reading_limits: Limits = Field(default_factory=Limits.from_environment)
 
     @field_validator("home")

@@ -24,6 +24,13 @@ class Permission(StrEnum):
     REQUEST_EXPLANATIONS = "request explanations"
     READ_MODELS = "read models"
     PROMOTE_MODELS = "promote models"
+    RETRAIN_MODELS = "retrain models"
+    REPLAY_BATCHES = "replay batches"
+    DRAW_SAMPLES = "draw samples"
+    READ_ALERTS = "read alerts"
+    READ_AUDIT = "read the audit log"
+    READ_ACCESS = "list people and keys"
+    READ_METRICS = "read metrics"
 
 
 _AUDITOR = {Permission.READ_BATCHES, Permission.READ_OTHERS_BATCHES, Permission.READ_MODELS}

@@ -4,13 +4,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from sqlalchemy.orm import Session
+
+from sinktrace.app.alerts.opening import open_queue_alerts
 from sinktrace.app.batches.folders import batch_folder, input_folder, result_folder
 from sinktrace.app.batches.json_body import parse_json_body
 from sinktrace.app.batches.options import BatchOptions
 from sinktrace.app.batches.results import Results
 from sinktrace.app.batches.tables import Batch
 from sinktrace.app.context import Context
+from sinktrace.app.health.checks import request_health_check
 from sinktrace.app.jobs.job import Bench, Job
+from sinktrace.app.jobs.queue import JobQueue
 from sinktrace.ingest.options import ReadOptions
 from sinktrace.ingest.sources import NamedFile, Source
 from sinktrace.models.ranking import ScoreOptions
@@ -32,6 +37,7 @@ def _score(bench: Bench, batch: Batch) -> dict[str, Any]:
     from sinktrace.training.pipeline import score_files
 
     options = BatchOptions.model_validate(batch.options)
+    bench.announce(batch, "reading")
     with stored_sources(bench.context, batch) as (edges, nodes):
         reading, scores = score_files(
             bench.bundle(batch.bundle_version),
@@ -54,4 +60,9 @@ def _discard(context: Context, batch_id: str) -> None:
     context.storage.remove_folder(batch_folder(batch_id) if deleted else result_folder(batch_id))
 
 
-SCORE_BATCH = Job(Batch, _score, _discard)
+def _finish(context: Context, session: Session, jobs: JobQueue, batch: Batch) -> None:
+    open_queue_alerts(context, session, batch)
+    request_health_check(session, jobs, batch)
+
+
+SCORE_BATCH = Job(Batch, _score, _discard, _finish)

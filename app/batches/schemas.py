@@ -25,6 +25,7 @@ class BatchState(BaseModel):
 
     id: str = Field(examples=["3b9e0c5a41d27f68a0c4e1b7"])
     status: Status
+    stage: str | None = Field(description="What is being done to it now.", examples=[None])
     error: str | None = Field(description="Why it failed.", examples=[None])
     bundle_version: str = _VERSION
     submitted_by: str = Field(description="The name of the key.", examples=["nightly-export"])

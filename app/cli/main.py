@@ -4,17 +4,22 @@ import sys
 
 import click
 
-from sinktrace.app.cli.score import explain, score
-from sinktrace.app.cli.train import train
+from sinktrace.app.cli.audit import audit
 from sinktrace.app.cli.backtest import backtest
 from sinktrace.app.cli.data import data
 from sinktrace.app.cli.demo import demo
 from sinktrace.app.cli.evaluate import evaluate
 from sinktrace.app.cli.inspect import inspect
 from sinktrace.app.cli.keys import keys
+from sinktrace.app.cli.maintenance import backup, migrate, prune, restore
 from sinktrace.app.cli.models import models
+from sinktrace.app.cli.people import people
+from sinktrace.app.cli.replay import replay
 from sinktrace.app.cli.reproduce import reproduce
+from sinktrace.app.cli.retrain import retrain
+from sinktrace.app.cli.score import explain, score
 from sinktrace.app.cli.serve import serve, worker
+from sinktrace.app.cli.train import train
 from sinktrace.models.errors import SinktraceError
 
 
@@ -24,17 +29,13 @@ def cli() -> None:
     """Score transaction graphs for money laundering and work the audit queue."""
 
 
-for command in (train, score, explain, evaluate, backtest, reproduce):
-    cli.add_command(command)
-
-
-cli.add_command(data)
-cli.add_command(demo)
-cli.add_command(inspect)
-cli.add_command(keys)
-cli.add_command(models)
-cli.add_command(serve)
-cli.add_command(worker)
+for group in (
+    (inspect, data, train, score, explain, evaluate, backtest, reproduce),
+    (serve, worker, keys, people, models, retrain, audit, replay),
+    (migrate, backup, restore, prune, demo),
+):
+    for command in group:
+        cli.add_command(command)
 
 
 def main() -> None:

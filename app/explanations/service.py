@@ -12,7 +12,7 @@ from sinktrace.app.context import Context
 from sinktrace.app.errors import NotFoundError
 from sinktrace.app.explanations.schemas import NodeExplanation
 from sinktrace.app.explanations.tables import Explanation
-from sinktrace.app.jobs.queue import JobQueue, check_room
+from sinktrace.app.jobs.queue import JobQueue, Priority, check_room
 from sinktrace.app.jobs.tables import Status
 
 
@@ -32,7 +32,7 @@ def request_explanation(
                 session.delete(row)
                 session.flush()
             row = Explanation(owner=caller.id, batch_id=batch_id, rank=node["rank"])
-            jobs.add(session, row, urgent=True)
+            jobs.add(session, row, Priority.URGENT)
     return _describe(node, row)
 
 

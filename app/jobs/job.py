@@ -5,7 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from sqlalchemy import update
+from sqlalchemy.orm import Session
+
 from sinktrace.app.context import Context
+from sinktrace.app.jobs.queue import JobQueue
 from sinktrace.app.jobs.tables import JobRow
 from sinktrace.app.registry.service import bundle_folder
 
@@ -22,6 +26,13 @@ class Bench:
         self.context = context
         self.bundle = functools.lru_cache(maxsize=3)(self._load)
 
+    def announce(self, row: JobRow, stage: str) -> None:
+        """Say what is being done to the row now, for whoever is watching it."""
+        table = type(row)
+        mine = (table.id == row.id) & (table.worker == row.worker) & (table.finished_at.is_(None))
+        with self.context.database.write() as session:
+            session.execute(update(table).where(mine).values(stage=stage))
+
     def _load(self, version: str) -> "Bundle":
         from sinktrace.models.bundle import load_bundle
 
@@ -35,9 +46,11 @@ class Job(Generic[Row]):
     table    each of its rows is one job
     work     runs in the scorer process, which may be killed at any point and may run it twice;
              returns the column values that are set as the row becomes `done`
+    finish   runs in the worker, in the transaction that makes the row `done`
     discard  removes what `work` stored, for a row that failed, was cancelled or is gone
     """
 
     table: type[Row]
     work: Callable[[Bench, Row], dict[str, Any]]
     discard: Callable[[Context, str], None] | None = None
+    finish: Callable[[Context, Session, JobQueue, Row], None] | None = None

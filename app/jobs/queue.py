@@ -1,6 +1,7 @@
 """Putting work on the queue, in the transaction that stores it."""
 
 import logging
+from enum import IntEnum
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 from sqlalchemy import func, select
@@ -18,6 +19,14 @@ WORKFLOW = "run_job"
 WORKFLOW_VERSION = "1"
 
 
+class Priority(IntEnum):
+    """Among the jobs that wait, the lowest number goes first."""
+
+    URGENT = 1
+    USUAL = 2
+    BACKGROUND = 3
+
+
 class JobQueue:
     def __init__(self, database: Database) -> None:
         logging.getLogger("dbos").setLevel(logging.WARNING)
@@ -29,8 +38,8 @@ class JobQueue:
             lazy=True,
         )
 
-    def add(self, session: Session, row: JobRow, *, urgent: bool = False) -> None:
-        """Store the row and its job together. Urgent jobs go before the others that wait."""
+    def add(self, session: Session, row: JobRow, priority: Priority = Priority.USUAL) -> None:
+        """Store the row and its job together."""
         session.add(row)
         session.flush()
         options: EnqueueOptions = {
@@ -38,7 +47,7 @@ class JobQueue:
             "queue_name": QUEUE,
             "workflow_id": f"{row.__tablename__}:{row.id}",
             "app_version": WORKFLOW_VERSION,
-            "priority": 1 if urgent else 2,
+            "priority": int(priority),
         }
         self._client.enqueue_in_transaction(session, options, row.__tablename__, row.id)
 

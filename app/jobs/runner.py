@@ -12,6 +12,7 @@ from sinktrace.app.context import Context
 from sinktrace.app.database import now
 from sinktrace.app.jobs.catalogue import JOBS
 from sinktrace.app.jobs.job import Job
+from sinktrace.app.jobs.queue import JobQueue
 from sinktrace.app.jobs.scorer import Scorer
 from sinktrace.app.jobs.scorer_process import Outcome
 from sinktrace.app.jobs.tables import UNFINISHED, JobRow, Status
@@ -28,6 +29,7 @@ class WorkerStopping(BaseException):
 @dataclass(frozen=True)
 class Runner:
     context: Context
+    jobs: JobQueue
     scorer: Scorer
     worker_id: str
     stopping: threading.Event
@@ -92,6 +94,8 @@ class Runner:
             for column, value in outcome.values.items():
                 setattr(row, column, value)
             row.end(Status.DONE if outcome.error is None else Status.FAILED, outcome.error)
+            if job.finish and outcome.error is None:
+                job.finish(self.context, session, self.jobs, row)
             return True
 
     def _own_row(self, session: Session, job: Job[Any], row_id: str, lock: bool) -> JobRow | None:

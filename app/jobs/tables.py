@@ -24,6 +24,7 @@ class JobRow(Table):
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     status: Mapped[str] = mapped_column(default=Status.QUEUED, index=True)
+    stage: Mapped[str | None]
     error: Mapped[str | None]
     attempts: Mapped[int] = mapped_column(default=0)
     worker: Mapped[str | None]
@@ -33,7 +34,7 @@ class JobRow(Table):
     finished_at: Mapped[datetime | None]
 
     def end(self, status: Status, error: str | None = None) -> None:
-        self.status, self.finished_at = status, now()
+        self.status, self.stage, self.finished_at = status, None, now()
         # A message may quote a user's file, and PostgreSQL stores no NUL.
         self.error = error and error.replace("\0", r"\0")
 

@@ -9,7 +9,7 @@ from sqlalchemy.exc import OperationalError
 
 from sinktrace.app.context import Context, open_context
 from sinktrace.app.jobs import recovery
-from sinktrace.app.jobs.queue import APPLICATION, QUEUE, WORKFLOW, WORKFLOW_VERSION
+from sinktrace.app.jobs.queue import APPLICATION, QUEUE, WORKFLOW, WORKFLOW_VERSION, JobQueue
 from sinktrace.app.jobs.runner import Runner
 from sinktrace.app.jobs.scorer import Scorer
 from sinktrace.app.processes import on_stop_signal
@@ -36,7 +36,7 @@ def run_worker(settings: Settings) -> None:
         scorer.wait_until_ready(stopping)
         if stopping.is_set():
             return
-        runner = Runner(context, scorer, presence.name, stopping)
+        runner = Runner(context, JobQueue(context.database), scorer, presence.name, stopping)
         recovery.beat(context, runner.worker_id)
         try:
             _launch(context, runner)

@@ -9,17 +9,39 @@ from fastapi.responses import FileResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 
+from sinktrace.app.audit import endpoints as audit
+from sinktrace.app.audit import pages as audit_pages
 from sinktrace.app.batches import endpoints as batches
+from sinktrace.app.batches import pages as batches_pages
 from sinktrace.app.batches import result_endpoints as results
 from sinktrace.app.context import Context
 from sinktrace.app.explanations import endpoints as explanations
+from sinktrace.app.health import endpoints as health
+from sinktrace.app.health import pages as health_pages
 from sinktrace.app.jobs.queue import JobQueue
+from sinktrace.app.operations import endpoints as operations
 from sinktrace.app.registry import endpoints as registry
+from sinktrace.app.registry import pages as registry_pages
+from sinktrace.app.retraining import endpoints as retraining
 from sinktrace.app.web.body_limit import BodyLimit
 from sinktrace.app.web.headers import DefaultHeaders
 from sinktrace.app.web.problems import Problem, handle_errors, problems
 
-API_ROUTERS = [batches.router, results.router, explanations.router, registry.router]
+API_ROUTERS = [
+    batches.router,
+    results.router,
+    explanations.router,
+    registry.router,
+    retraining.router,
+    health.router,
+    audit.router,
+]
+PAGE_ROUTERS = [
+    batches_pages.router,
+    registry_pages.router,
+    health_pages.router,
+    audit_pages.router,
+]
 
 _STATIC = Path(__file__).parent / "static"
 _DESCRIPTION = """\
@@ -85,7 +107,8 @@ def create_app(context: Context) -> FastAPI:
     app.state.jobs = JobQueue(context.database)
     for router in API_ROUTERS:
         app.include_router(router, responses=problems(422, 503))
-    app.include_router(_public)
+    for router in (*PAGE_ROUTERS, operations.router, _public):
+        app.include_router(router)
     app.mount("/static", StaticFiles(directory=_STATIC), name="static")
     app.add_middleware(BodyLimit)
     app.add_middleware(DefaultHeaders)

@@ -17,6 +17,7 @@ def _job_columns() -> list[sa.Column[Any]]:
     return [
         _required("id", primary_key=True),
         _required("status", index=True),
+        sa.Column("stage", sa.String),
         sa.Column("error", sa.String),
         _required("attempts", sa.Integer),
         sa.Column("worker", sa.String),

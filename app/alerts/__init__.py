@@ -1,0 +1,1 @@
+"""Alerts: the queue as work, with its decisions, comments and clearances."""

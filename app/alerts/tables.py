@@ -1,0 +1,150 @@
+import hashlib
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from sinktrace.app.access.tables import Person
+from sinktrace.app.database import Table, now
+
+
+class AlertStatus(StrEnum):
+    OPEN = "open"
+    ESCALATED = "escalated"
+    CONFIRMED = "confirmed"
+    FALSE_POSITIVE = "false_positive"
+
+
+class Origin(StrEnum):
+    QUEUE = "queue"
+    OVERFLOW = "overflow"
+    SEARCH = "search"
+    SAMPLE = "sample"
+
+
+class Action(StrEnum):
+    CLOSE = "close"
+    ESCALATE = "escalate"
+    CONFIRM = "confirm"
+    RETURN = "return"
+    REOPEN = "reopen"
+
+
+UNRESOLVED = (AlertStatus.OPEN, AlertStatus.ESCALATED)
+
+
+def node_key(node_id: str) -> str:
+    """Stands for an id in an index, as PostgreSQL cannot index a long one."""
+    return hashlib.sha256(node_id.encode()).hexdigest()[:32]
+
+
+class AnyText(sa.TypeDecorator[str]):
+    """Text that may hold NUL, which PostgreSQL does not store."""
+
+    impl = sa.String
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        return value and value.replace("\x1b", "\x1b1").replace("\0", "\x1b0")
+
+    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        return value and value.replace("\x1b0", "\0").replace("\x1b1", "\x1b")
+
+
+class Flagged:
+    """What one batch said of a node. The batch may since have been deleted."""
+
+    batch_id: Mapped[str]
+    rank: Mapped[int]
+    score: Mapped[float] = mapped_column(sa.Double)
+    archetype: Mapped[str]
+    origin: Mapped[str]
+
+
+class Alert(Flagged, Table):
+    """One id under review. It repeats its latest flag, so that lists need no join."""
+
+    __tablename__ = "alerts"
+    __table_args__ = (
+        Index(None, "status", "score"),
+        Index(None, "status", "due_at", "cleared_until", "assignee_id"),
+        # A deleted alert's number is not given out again.
+        {"sqlite_autoincrement": True},
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    node_id: Mapped[str] = mapped_column(AnyText)
+    node_key: Mapped[str] = mapped_column(index=True)
+    # `node_key` until the alert is resolved, so an id has at most one that is not.
+    open_key: Mapped[str | None] = mapped_column(unique=True)
+    status: Mapped[str] = mapped_column(default=AlertStatus.OPEN)
+    version: Mapped[int] = mapped_column(default=1)
+    assignee_id: Mapped[str | None] = mapped_column(ForeignKey(Person.id))
+    opened_at: Mapped[datetime] = mapped_column(default=now)
+    due_at: Mapped[datetime]
+    closed_at: Mapped[datetime | None]
+    cleared_until: Mapped[datetime | None]
+
+    assignee: Mapped[Person | None] = relationship()
+
+    @property
+    def is_cleared(self) -> bool:
+        until = self.cleared_until
+        return self.status == AlertStatus.OPEN and until is not None and until > now()
+
+
+class Flag(Flagged, Table):
+    """A node of a batch, put up for review. `node` is its row of the scores."""
+
+    __tablename__ = "flags"
+    __table_args__ = (sa.PrimaryKeyConstraint("batch_id", "rank"),)
+
+    alert_id: Mapped[int] = mapped_column(ForeignKey(Alert.id, ondelete="CASCADE"), index=True)
+    flagged_at: Mapped[datetime] = mapped_column(default=now)
+    node: Mapped[dict[str, Any]]
+
+
+class Note(Table):
+    """What a person wrote on an alert. The database refuses to change or remove one."""
+
+    __abstract__ = True
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    alert_id: Mapped[int] = mapped_column(ForeignKey(Alert.id), index=True)
+    person_id: Mapped[str] = mapped_column(ForeignKey(Person.id))
+    made_at: Mapped[datetime] = mapped_column(default=now)
+    text: Mapped[str] = mapped_column(AnyText)
+
+
+class Comment(Note):
+    __tablename__ = "comments"
+
+    person: Mapped[Person] = relationship(lazy="joined")
+
+
+class Decision(Note):
+    """`batch_id` is the batch that had last flagged the alert."""
+
+    __tablename__ = "decisions"
+
+    action: Mapped[str]
+    batch_id: Mapped[str]
+
+    person: Mapped[Person] = relationship(lazy="joined")
+
+
+class Clearance(Table):
+    __tablename__ = "clearances"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    node_id: Mapped[str] = mapped_column(AnyText)
+    node_key: Mapped[str] = mapped_column(index=True)
+    reason: Mapped[str] = mapped_column(AnyText)
+    granted_by: Mapped[str]
+    granted_at: Mapped[datetime] = mapped_column(default=now)
+    expires_at: Mapped[datetime]
+    ended_by: Mapped[str | None]
+    ended_at: Mapped[datetime | None]

@@ -1,0 +1,1 @@
+"""What an operator runs and watches: probes, metrics, logs, retention and backups."""

@@ -1,0 +1,3 @@
+from sinktrace.app.web.pages import page_router
+
+router = page_router()

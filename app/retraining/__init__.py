@@ -1,0 +1,1 @@
+"""Training a candidate from stored batches and decisions."""

@@ -1,0 +1,1 @@
+"""Scoring a large batch in parts, on several workers."""

@@ -1,0 +1,81 @@
+"""Renders pages from every feature's `templates/` folder.
+
+A template sees `request`, `viewer` (the Caller, or None), `Permission`, and `here(name=value)`,
+this page's URL with its query changed. The shared macros are in templates/parts.html.
+"""
+
+from contextvars import ContextVar
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from sinktrace.app.access.roles import Permission
+
+# Imported macros cannot see a template's values, so what they need of the request is kept here.
+_request: ContextVar[Request] = ContextVar("request")
+
+
+def page_router() -> APIRouter:
+    """A router for pages, which the API's description leaves out."""
+    return APIRouter(include_in_schema=False, default_response_class=HTMLResponse)
+
+
+def render(
+    request: Request, template: str, /, status_code: int = 200, **values: Any
+) -> HTMLResponse:
+    token = _request.set(request)
+    try:
+        page = _ENVIRONMENT.get_template(template).render(
+            request=request,
+            viewer=getattr(request.state, "caller", None),
+            csrf_token=_csrf(),
+            status_code=status_code,
+            **values,
+        )
+    finally:
+        _request.reset(token)
+    return HTMLResponse(page, status_code)
+
+
+def redirect(path: str) -> RedirectResponse:
+    """Where to go after a form has been taken."""
+    return RedirectResponse(path, 303)
+
+
+def _csrf() -> str:
+    return getattr(_request.get().state, "csrf_token", "")
+
+
+def _here(path: str = "", **changes: object) -> str:
+    """None takes a parameter out."""
+    request = _request.get()
+    query = {**request.query_params, **changes}
+    kept = {name: value for name, value in query.items() if value not in (None, "")}
+    return f"{path or request.url.path}?{urlencode(kept)}".removesuffix("?")
+
+
+def _when(time: datetime | None) -> str:
+    if time is None:
+        return "—"
+    return Markup('<time datetime="{}">{}</time>').format(time.isoformat(), f"{time:%F %R} UTC")
+
+
+_ENVIRONMENT = Environment(
+    loader=FileSystemLoader(sorted(Path(__file__).parents[1].glob("*/templates"))),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_ENVIRONMENT.globals.update(Permission=Permission, csrf=_csrf, here=_here)
+_ENVIRONMENT.filters.update(
+    when=_when,
+    number=lambda value, decimals=0: f"{value:,.{decimals}f}",
+    percent=lambda value, decimals=1: f"{value:.{decimals}%}",
+)

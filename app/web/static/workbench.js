@@ -1,0 +1,89 @@
+// What every page shares: the CSRF token, shortcuts, copying, and telling of a failed request.
+const workbench = {
+  csrfHeaders: { "X-CSRF-Token": document.querySelector("meta[name=csrf]")?.content ?? "" },
+
+  showFailure(message) {
+    const notice = document.getElementById("failure");
+    notice.textContent = message;
+    notice.hidden = false;
+  },
+
+  // Calls the API as the signed-in person. Rejects with the problem's detail.
+  async api(url, options = {}) {
+    const headers = { ...workbench.csrfHeaders, ...options.headers };
+    const response = await fetch(url, { ...options, headers });
+    const body = response.status === 204 ? null : await response.json();
+    if (!response.ok) throw new Error(body.detail);
+    return body;
+  },
+};
+
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  Object.assign(detail.headers, workbench.csrfHeaders);
+});
+document.addEventListener("htmx:responseError", ({ detail }) => {
+  const page = new DOMParser().parseFromString(detail.xhr.responseText, "text/html");
+  workbench.showFailure(page.getElementById("cause")?.textContent ?? "The request failed.");
+});
+document.addEventListener("htmx:sendError", () => {
+  workbench.showFailure("The service is not answering.");
+});
+document.addEventListener("htmx:afterSwap", () => {
+  document.getElementById("failure").hidden = true;
+});
+
+document.addEventListener("click", async ({ target }) => {
+  const { copy, dialog, print } = target.closest("button")?.dataset ?? {};
+  if (dialog) document.getElementById(dialog).showModal();
+  if (print !== undefined) window.print();
+  if (target.id === "failure") target.hidden = true;
+  if (copy === undefined) return;
+  try {
+    await navigator.clipboard.writeText(copy);
+    target.classList.add("copied");
+    setTimeout(() => target.classList.remove("copied"), 1200);
+  } catch {
+    workbench.showFailure("The browser refused to copy. Select the text and copy it.");
+  }
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-submit]")) target.form.requestSubmit();
+});
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.dataset.confirm && !confirm(form.dataset.confirm)) event.preventDefault();
+  if (form.getAttribute("method") !== "post" || event.defaultPrevented) return;
+  // A double click must not take two alerts or store a comment twice.
+  if (event.timeStamp - form.dataset.sentAt < 1500) event.preventDefault();
+  else form.dataset.sentAt = event.timeStamp;
+});
+
+function moveAlongRows(step) {
+  const links = [...document.querySelectorAll("[data-row]")];
+  const current = links.findIndex((link) => link.closest("tr").contains(document.activeElement));
+  links[Math.max(0, Math.min(links.length - 1, current + step))]?.focus();
+}
+
+// `data-key` gives a control a shortcut, and `data-then` names what takes the focus after it.
+document.addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  const command = event.ctrlKey || event.metaKey;
+  if (key === "Enter" && command && target.form) {
+    event.preventDefault();
+    return target.form.requestSubmit();
+  }
+  if (target.matches("input:not([type=radio], [type=checkbox]), textarea, select")) {
+    if (key === "Escape") target.blur();
+    return;
+  }
+  if (command || event.altKey || document.querySelector("dialog[open]")) return;
+  if (key === "j" || key === "k") return moveAlongRows(key === "j" ? 1 : -1);
+  const control = [...document.querySelectorAll("[data-key]")].find((c) => c.dataset.key === key);
+  if (!control || event.repeat) return;
+  event.preventDefault();
+  control.focus();
+  control.click();
+  document.getElementById(control.dataset.then)?.focus();
+});
