@@ -42,14 +42,17 @@ class ScoreSummary(Record):
     span_overridden: bool
     filled_values: int
     unknown_amounts: int
+    shards: int = Field(1, description="The parts that the batch was scored in.")
+    seconds: dict[str, float] = Field({}, description="Time by stage, added up over the shards.")
 
 
 @dataclass(frozen=True)
 class Scores:
-    """A row for every node, best first."""
+    """A row for every node, best first. `order` gives each row's position in the graph."""
 
     table: pa.Table
     summary: ScoreSummary
+    order: Array
 
     @property
     def queue(self) -> pa.Table:

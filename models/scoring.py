@@ -90,7 +90,7 @@ def score(bundle: Bundle, graph: Graph, options: ScoreOptions | None = None) -> 
         filled_values=conformed.filled_values,
         unknown_amounts=conformed.unknown_amounts,
     )
-    return Scores(pa.table(columns), summary)
+    return Scores(pa.table(columns), summary, order)
 
 
 def explain(

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from sinktrace.app.alerts.opening import open_queue_alerts
 from sinktrace.app.batches.folders import batch_folder, input_folder, result_folder
+from sinktrace.app.batches.graph_files import StoredGraph
 from sinktrace.app.batches.json_body import parse_json_body
 from sinktrace.app.batches.options import BatchOptions
 from sinktrace.app.batches.results import Results
@@ -48,6 +49,7 @@ def _score(bench: Bench, batch: Batch) -> dict[str, Any]:
             bench.context.settings.reading_limits,
         )
     Results(bench.context, batch.id).store(scores.table, reading.set_aside)
+    StoredGraph(bench.context, batch.id).store(reading.graph, scores.order)
     return {
         "summary": scores.summary.model_dump(mode="json"),
         "read_report": reading.report.model_dump(mode="json"),
