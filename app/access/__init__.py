@@ -1,1 +1,1 @@
-"""Who may do what: API keys, roles and the guard on every route."""
+"""Who may do what: people, API keys, roles and the guard on every route."""

@@ -1,15 +1,23 @@
-"""A route states its permission as `caller: Annotated[Caller, requires(Permission.X)]`."""
+"""A route states its permission as `caller: Annotated[Caller, requires(Permission.X)]`.
 
+The caller shows an API key, or the cookie of a session. With a cookie, a request that changes
+anything also needs the CSRF token, in the header X-CSRF-Token or a plain form's field `csrf`.
+"""
+
+import hmac
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from fastapi import Depends
+from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from sinktrace.app.access.keys import authenticate
 from sinktrace.app.access.roles import Caller, Permission
+from sinktrace.app.access.sessions import csrf_token, signed_in
 from sinktrace.app.errors import ForbiddenError, UnauthenticatedError
 from sinktrace.app.web.dependencies import AppContext
+
+SESSION_COOKIE = "sinktrace_session"
 
 _BEARER = HTTPBearer(
     scheme_name="ApiKey",
@@ -19,22 +27,52 @@ _BEARER = HTTPBearer(
 
 
 def identify(
-    context: AppContext, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
+    request: Request,
+    context: AppContext,
+    bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)],
 ) -> Caller:
-    if bearer is None:
-        raise UnauthenticatedError("Send an API key in the header `Authorization: Bearer KEY`.")
+    token = request.cookies.get(SESSION_COOKIE)
     with context.database.read() as session:
-        return authenticate(session, bearer.credentials)
+        if bearer:
+            caller = authenticate(session, bearer.credentials)
+        elif token:
+            caller = signed_in(session, token)
+            request.state.csrf_token = csrf_token(token)
+        else:
+            raise UnauthenticatedError("Send an API key in the header `Authorization: Bearer KEY`.")
+    request.state.caller = caller
+    return caller
+
+
+async def has_csrf_token(request: Request) -> bool:
+    given = request.headers.get("X-CSRF-Token", "")
+    # Any other body may be an upload, which must not be read before the caller is let in.
+    content_type = request.headers.get("Content-Type", "")
+    if not given and content_type.startswith("application/x-www-form-urlencoded"):
+        given = str((await request.form()).get("csrf", ""))
+    return hmac.compare_digest(given.encode(), request.state.csrf_token.encode())
 
 
 @dataclass(frozen=True)
 class Guard:
     permission: Permission
 
-    async def __call__(self, caller: Annotated[Caller, Depends(identify)]) -> Caller:
-        if not caller.may(self.permission):
-            raise ForbiddenError(f"The role {caller.role} may not {self.permission}.")
+    async def __call__(
+        self, request: Request, caller: Annotated[Caller, Depends(identify)]
+    ) -> Caller:
+        check_permission(caller, self.permission)
+        by_cookie, changes = caller.key_holder is None, request.method not in ("GET", "HEAD")
+        if by_cookie and changes and not await has_csrf_token(request):
+            raise ForbiddenError(
+                "This form is from an earlier session or another site, so nothing was changed. "
+                "Load the page again."
+            )
         return caller
+
+
+def check_permission(caller: Caller, permission: Permission) -> None:
+    if not caller.may(permission):
+        raise ForbiddenError(f"The role {caller.role} may not {permission}.")
 
 
 def requires(permission: Permission) -> Any:

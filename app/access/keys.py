@@ -1,28 +1,33 @@
-"""API keys. Only a hash is stored; a key has 256 random bits, so a quick hash is enough."""
+"""API keys. Only a hash is stored."""
 
-import hashlib
 import secrets
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from sinktrace.app.access.roles import Caller, Role
-from sinktrace.app.access.tables import ApiKey
-from sinktrace.app.database import now
+from sinktrace.app.access.credentials import checked_name, digest, folded
+from sinktrace.app.access.roles import PERMISSIONS, Caller, Permission, Role
+from sinktrace.app.access.tables import ApiKey, Person
+from sinktrace.app.audit.log import COMMAND_LINE, record
+from sinktrace.app.database import new_id, now, take_turns
 from sinktrace.app.errors import ConflictError, NotFoundError, UnauthenticatedError
-from sinktrace.models.errors import InputError
 
 _ACTIVE = select(ApiKey).where(ApiKey.revoked_at.is_(None))
 
 
-def create_key(session: Session, name: str, role: Role) -> str:
+def create_key(
+    session: Session, name: str, role: Role, *, holder: str | None = None, actor: str = COMMAND_LINE
+) -> str:
     """Store a new key and return it. It cannot be shown again."""
-    name = name.strip()
-    if not (0 < len(name) <= 100 and name.isprintable()):
-        raise InputError("A key's name must be 1 to 100 printable characters.")
-    key = f"st_{secrets.token_urlsafe(32)}"
-    session.add(ApiKey(name=name, role=role, digest=_digest(key)))
+    name = checked_name(name)
+    holder = folded(checked_name(holder or name))
+    take_turns(session.connection(), "access")
+    if session.scalar(select(Person.removed_at).filter_by(name=holder)):
+        raise ConflictError(f"{holder} has been removed, and can hold no key.")
+    key, key_id = f"st_{secrets.token_urlsafe(32)}", new_id()
+    session.add(ApiKey(id=key_id, name=name, role=role, holder=holder, digest=digest(key)))
+    record(session, actor, "key.create", key_id, {"name": name, "role": role, "person": holder})
     return key
 
 
@@ -30,24 +35,41 @@ def list_keys(session: Session) -> Sequence[ApiKey]:
     return session.scalars(select(ApiKey).order_by(ApiKey.created_at)).all()
 
 
-def revoke_key(session: Session, id_or_name: str) -> ApiKey:
+def revoke_key(session: Session, id_or_name: str, actor: str = COMMAND_LINE) -> ApiKey:
+    take_turns(session.connection(), "access")
     named = (ApiKey.id == id_or_name) | (ApiKey.name == id_or_name)
-    found = session.scalars(_ACTIVE.where(named)).all()
+    found = session.scalars(_ACTIVE.where(named)).all() if id_or_name.isprintable() else []
     if not found:
         raise NotFoundError("No active key has that id or name. `sinktrace keys list` shows them.")
     if len(found) > 1:
         ids = ", ".join(key.id for key in found)
         raise ConflictError(f"{len(found)} keys are named {id_or_name!r}. Give one id: {ids}.")
-    found[0].revoked_at = now()
+    _revoke(session, actor, found[0])
     return found[0]
 
 
-def authenticate(session: Session, key: str) -> Caller:
-    found = session.scalar(_ACTIVE.where(ApiKey.digest == _digest(key)))
+def revoke_keys_beyond(session: Session, actor: str, holder: str, allowed: Set[Permission]) -> None:
+    """Revoke each of the holder's keys that can do more than `allowed`."""
+    for key in session.scalars(_ACTIVE.filter_by(holder=holder)).all():
+        if not PERMISSIONS[Role(key.role)] <= allowed:
+            _revoke(session, actor, key)
+
+
+def find_key(session: Session, key: str) -> ApiKey:
+    found = session.scalar(_ACTIVE.where(ApiKey.digest == digest(key)))
     if found is None:
         raise UnauthenticatedError("The API key is unknown or has been revoked.")
-    return Caller(id=f"key:{found.id}", name=found.name, role=Role(found.role))
+    return found
 
 
-def _digest(key: str) -> str:
-    return hashlib.sha256(key.encode()).hexdigest()
+def authenticate(session: Session, key: str) -> Caller:
+    found = find_key(session, key)
+    # A key cannot pass for somebody else by its name.
+    own = folded(found.name) == found.holder
+    name = found.name if own else f"{found.holder} (key {found.name})"
+    return Caller(f"key:{found.id}", name, Role(found.role), found.holder)
+
+
+def _revoke(session: Session, actor: str, key: ApiKey) -> None:
+    key.revoked_at = now()
+    record(session, actor, "key.revoke", key.id, {"name": key.name, "person": key.holder})

@@ -28,24 +28,50 @@ class Permission(StrEnum):
     REPLAY_BATCHES = "replay batches"
     DRAW_SAMPLES = "draw samples"
     READ_ALERTS = "read alerts"
+    REVIEW_ALERTS = "review alerts"
+    CONFIRM_ESCALATIONS = "confirm or return escalations"
+    REOPEN_ALERTS = "reopen alerts"
+    ASSIGN_ALERTS = "assign alerts to others"
+    CLEAR_PARTIES = "clear known parties"
     READ_AUDIT = "read the audit log"
     READ_ACCESS = "list people and keys"
+    MANAGE_ACCESS = "manage people and keys"
     READ_METRICS = "read metrics"
+    USE_WORKBENCH = "use the workbench"
 
 
-_AUDITOR = {Permission.READ_BATCHES, Permission.READ_OTHERS_BATCHES, Permission.READ_MODELS}
-_ANALYST = _AUDITOR | {
+_STAFF = {
+    Permission.USE_WORKBENCH,
+    Permission.READ_BATCHES,
+    Permission.READ_OTHERS_BATCHES,
+    Permission.READ_MODELS,
+    Permission.READ_ALERTS,
+}
+_ANALYST = _STAFF | {
     Permission.SUBMIT_BATCHES,
     Permission.CANCEL_BATCHES,
     Permission.REQUEST_EXPLANATIONS,
+    Permission.REVIEW_ALERTS,
+}
+_SUPERVISOR = _ANALYST | {
+    Permission.CANCEL_OTHERS_BATCHES,
+    Permission.DELETE_BATCHES,
+    Permission.REPLAY_BATCHES,
+    Permission.DRAW_SAMPLES,
+    Permission.CONFIRM_ESCALATIONS,
+    Permission.REOPEN_ALERTS,
+    Permission.ASSIGN_ALERTS,
+    Permission.CLEAR_PARTIES,
+    Permission.READ_AUDIT,
 }
 PERMISSIONS: dict[Role, set[Permission]] = {
     Role.ADMIN: set(Permission),
-    Role.SUPERVISOR: _ANALYST | {Permission.CANCEL_OTHERS_BATCHES, Permission.DELETE_BATCHES},
+    Role.SUPERVISOR: _SUPERVISOR,
     Role.ANALYST: _ANALYST,
-    Role.AUDITOR: _AUDITOR,
+    Role.AUDITOR: _STAFF | {Permission.READ_AUDIT, Permission.READ_ACCESS, Permission.READ_METRICS},
     Role.SUBMITTER: {Permission.SUBMIT_BATCHES, Permission.READ_BATCHES},
 }
+STAFF_ROLES = [role for role in Role if Permission.USE_WORKBENCH in PERMISSIONS[role]]
 
 
 @dataclass(frozen=True)
@@ -55,6 +81,12 @@ class Caller:
     id: str
     name: str
     role: Role
+    key_holder: str | None = None
+
+    @property
+    def person(self) -> str:
+        """Who answers for what is done: the same for a person and for each of their keys."""
+        return self.key_holder or self.name
 
     def may(self, permission: Permission) -> bool:
         return permission in PERMISSIONS[self.role]

@@ -1,11 +1,47 @@
 from datetime import datetime
 
+from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
 from sinktrace.app.database import Table, new_id, now
 
 
+class Person(Table):
+    """A name never changes and is never given out again, so records can cite it."""
+
+    __tablename__ = "people"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    name: Mapped[str] = mapped_column(unique=True)
+    role: Mapped[str]
+    password_hash: Mapped[str]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    removed_at: Mapped[datetime | None]
+
+
+class SignIn(Table):
+    """A browser's session. Only the hash of its cookie is stored."""
+
+    __tablename__ = "sign_ins"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    person_id: Mapped[str] = mapped_column(ForeignKey(Person.id), index=True)
+    expires_at: Mapped[datetime]
+
+
+class PasswordTry(Table):
+    """A password that was wrong, or is being checked, once for each limit that it counts to."""
+
+    __tablename__ = "password_tries"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    bucket: Mapped[str] = mapped_column(primary_key=True, index=True)
+    made_at: Mapped[datetime] = mapped_column(default=now, index=True)
+
+
 class ApiKey(Table):
+    """`holder` names who answers for the key. They need not be able to sign in."""
+
     __tablename__ = "api_keys"
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
@@ -14,3 +50,8 @@ class ApiKey(Table):
     digest: Mapped[str] = mapped_column(unique=True)
     created_at: Mapped[datetime] = mapped_column(default=now)
     revoked_at: Mapped[datetime | None]
+    holder: Mapped[str] = mapped_column(server_default="")
+
+    @property
+    def state(self) -> str:
+        return "revoked" if self.revoked_at else "active"

@@ -5,10 +5,9 @@ from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import ForeignKey, Index
-from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from sinktrace.app.access.tables import Person
-from sinktrace.app.database import Table, now
+from sinktrace.app.database import Table, now, take_turns
 
 
 class AlertStatus(StrEnum):
@@ -41,6 +40,11 @@ def node_key(node_id: str) -> str:
     return hashlib.sha256(node_id.encode()).hexdigest()[:32]
 
 
+def lock_alerts(session: Session) -> None:
+    """Whatever changes alerts calls this before it reads them, and after it locks a batch."""
+    take_turns(session.connection(), "alerts")
+
+
 class AnyText(sa.TypeDecorator[str]):
     """Text that may hold NUL, which PostgreSQL does not store."""
 
@@ -65,12 +69,12 @@ class Flagged:
 
 
 class Alert(Flagged, Table):
-    """One id under review. It repeats its latest flag, so that lists need no join."""
+    """One id under review. It repeats its leading flag, so that lists need no join."""
 
     __tablename__ = "alerts"
     __table_args__ = (
         Index(None, "status", "score"),
-        Index(None, "status", "due_at", "cleared_until", "assignee_id"),
+        Index(None, "status", "due_at", "cleared_until", "assignee"),
         # A deleted alert's number is not given out again.
         {"sqlite_autoincrement": True},
     )
@@ -82,18 +86,20 @@ class Alert(Flagged, Table):
     open_key: Mapped[str | None] = mapped_column(unique=True)
     status: Mapped[str] = mapped_column(default=AlertStatus.OPEN)
     version: Mapped[int] = mapped_column(default=1)
-    assignee_id: Mapped[str | None] = mapped_column(ForeignKey(Person.id))
+    assignee: Mapped[str | None]
     opened_at: Mapped[datetime] = mapped_column(default=now)
     due_at: Mapped[datetime]
     closed_at: Mapped[datetime | None]
     cleared_until: Mapped[datetime | None]
 
-    assignee: Mapped[Person | None] = relationship()
-
     @property
     def is_cleared(self) -> bool:
         until = self.cleared_until
         return self.status == AlertStatus.OPEN and until is not None and until > now()
+
+    @property
+    def is_overdue(self) -> bool:
+        return self.status in UNRESOLVED and not self.is_cleared and self.due_at < now()
 
 
 class Flag(Flagged, Table):
@@ -114,7 +120,7 @@ class Note(Table):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     alert_id: Mapped[int] = mapped_column(ForeignKey(Alert.id), index=True)
-    person_id: Mapped[str] = mapped_column(ForeignKey(Person.id))
+    author: Mapped[str]
     made_at: Mapped[datetime] = mapped_column(default=now)
     text: Mapped[str] = mapped_column(AnyText)
 
@@ -122,18 +128,14 @@ class Note(Table):
 class Comment(Note):
     __tablename__ = "comments"
 
-    person: Mapped[Person] = relationship(lazy="joined")
-
 
 class Decision(Note):
-    """`batch_id` is the batch that had last flagged the alert."""
+    """`batch_id` is the batch of the alert's leading flag at the time."""
 
     __tablename__ = "decisions"
 
     action: Mapped[str]
-    batch_id: Mapped[str]
-
-    person: Mapped[Person] = relationship(lazy="joined")
+    batch_id: Mapped[str] = mapped_column(index=True)
 
 
 class Clearance(Table):

@@ -18,14 +18,17 @@ def keys() -> None:
     required=True,
     help="What the key may do.",
 )
+@click.option(
+    "--person", metavar="NAME", help="Whose decisions the key makes.  [default: the key's name]"
+)
 @click.argument("name")
-def create(role: str, name: str) -> None:
+def create(role: str, person: str | None, name: str) -> None:
     """Print a new key. It is stored hashed and cannot be shown again."""
     from sinktrace.app.access.keys import create_key
     from sinktrace.app.context import open_context
 
     with open_context() as context, context.database.write() as session:
-        key = create_key(session, name, Role(role))
+        key = create_key(session, name, Role(role), holder=person)
     click.echo(key)
 
 
@@ -38,11 +41,8 @@ def list_() -> None:
     with open_context() as context, context.database.read() as session:
         found = list_keys(session)
     echo_columns(
-        ["ID", "NAME", "ROLE", "CREATED (UTC)", "STATE"],
-        (
-            [k.id, k.name, k.role, f"{k.created_at:%F %R}", "revoked" if k.revoked_at else "active"]
-            for k in found
-        ),
+        ["ID", "NAME", "ROLE", "PERSON", "CREATED (UTC)", "STATE"],
+        ([k.id, k.name, k.role, k.holder, f"{k.created_at:%F %R}", k.state] for k in found),
     )
 
 

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from fastapi import APIRouter, FastAPI
-from fastapi.responses import FileResponse, RedirectResponse
+from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 
+from sinktrace.app.access import sign_in_pages
 from sinktrace.app.audit import endpoints as audit
 from sinktrace.app.audit import pages as audit_pages
 from sinktrace.app.batches import endpoints as batches
@@ -24,6 +25,7 @@ from sinktrace.app.registry import endpoints as registry
 from sinktrace.app.registry import pages as registry_pages
 from sinktrace.app.retraining import endpoints as retraining
 from sinktrace.app.web.body_limit import BodyLimit
+from sinktrace.app.web.error_pages import show_errors_as_pages
 from sinktrace.app.web.headers import DefaultHeaders
 from sinktrace.app.web.problems import Problem, handle_errors, problems
 
@@ -37,6 +39,7 @@ API_ROUTERS = [
     audit.router,
 ]
 PAGE_ROUTERS = [
+    sign_in_pages.router,
     batches_pages.router,
     registry_pages.router,
     health_pages.router,
@@ -71,11 +74,6 @@ class Health(BaseModel):
 async def get_health() -> Health:
     """Answers while the web process is up."""
     return Health()
-
-
-@_public.get("/", include_in_schema=False)
-async def front_page() -> RedirectResponse:
-    return RedirectResponse("docs")
 
 
 @_public.get("/docs", include_in_schema=False)
@@ -113,4 +111,5 @@ def create_app(context: Context) -> FastAPI:
     app.add_middleware(BodyLimit)
     app.add_middleware(DefaultHeaders)
     handle_errors(app)
+    show_errors_as_pages(app)
     return app

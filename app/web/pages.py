@@ -12,6 +12,7 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.routing import APIRoute
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
@@ -21,9 +22,15 @@ from sinktrace.app.access.roles import Permission
 _request: ContextVar[Request] = ContextVar("request")
 
 
+class PageRoute(APIRoute):
+    """A route whose failures are answered as pages."""
+
+
 def page_router() -> APIRouter:
     """A router for pages, which the API's description leaves out."""
-    return APIRouter(include_in_schema=False, default_response_class=HTMLResponse)
+    return APIRouter(
+        include_in_schema=False, default_response_class=HTMLResponse, route_class=PageRoute
+    )
 
 
 def render(

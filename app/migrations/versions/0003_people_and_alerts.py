@@ -30,7 +30,7 @@ def _create_notes(table: str, *more: sa.Column[Any]) -> None:
         table,
         _column("id", sa.Integer, primary_key=True),
         _column("alert_id", sa.Integer, sa.ForeignKey("alerts.id"), index=True),
-        _column("person_id", sa.String, sa.ForeignKey("people.id")),
+        _column("author"),
         _column("made_at", sa.DateTime),
         _column("text"),
         *more,
@@ -58,7 +58,7 @@ def _create_people() -> None:
         _column("role"),
         _column("password_hash"),
         _column("created_at", sa.DateTime),
-        sa.Column("disabled_at", sa.DateTime),
+        sa.Column("removed_at", sa.DateTime),
     )
     op.create_table(
         "sign_ins",
@@ -72,9 +72,8 @@ def _create_people() -> None:
         _column("bucket", primary_key=True, index=True),
         _column("made_at", sa.DateTime, index=True),
     )
-    with op.batch_alter_table("api_keys") as keys:
-        keys.add_column(sa.Column("person_id", sa.String))
-        keys.create_foreign_key("fk_api_keys_person_id", "people", ["person_id"], ["id"])
+    op.add_column("api_keys", _column("holder", server_default=""))
+    op.execute("UPDATE api_keys SET holder = lower(name)")
 
 
 def _create_alerts() -> None:
@@ -83,7 +82,7 @@ def _create_alerts() -> None:
         _column("id", sa.Integer, primary_key=True),
         _column("status"),
         _column("version", sa.Integer),
-        sa.Column("assignee_id", sa.String, sa.ForeignKey("people.id")),
+        sa.Column("assignee", sa.String),
         _column("opened_at", sa.DateTime),
         _column("due_at", sa.DateTime),
         sa.Column("closed_at", sa.DateTime),
@@ -94,7 +93,7 @@ def _create_alerts() -> None:
         sa.Column("open_key", sa.String, unique=True),
         sqlite_autoincrement=True,
     )
-    for columns in (["status", "score"], ["status", "due_at", "cleared_until", "assignee_id"]):
+    for columns in (["status", "score"], ["status", "due_at", "cleared_until", "assignee"]):
         op.create_index("_".join(["ix_alerts", *columns]), "alerts", columns)
     op.create_table(
         "flags",
@@ -110,7 +109,7 @@ def upgrade() -> None:
     _create_people()
     _create_alerts()
     _create_notes("comments")
-    _create_notes("decisions", _column("action"), _column("batch_id"))
+    _create_notes("decisions", _column("action"), _column("batch_id", index=True))
     op.create_table(
         "clearances",
         _column("id", sa.Integer, primary_key=True),

@@ -1,0 +1,65 @@
+"""Names, passwords and random tokens: what makes each good, and how each is stored."""
+
+import hashlib
+import secrets
+import unicodedata
+from functools import cache
+
+from argon2 import PasswordHasher
+from argon2.exceptions import VerifyMismatchError
+
+from sinktrace.app.audit.log import COMMAND_LINE
+from sinktrace.models.errors import InputError
+
+SHORTEST_PASSWORD, LONGEST_PASSWORD = 12, 256
+_HASHER = PasswordHasher()
+
+
+def folded(name: str) -> str:
+    """One spelling for names that a reader would take to be the same."""
+    return " ".join(unicodedata.normalize("NFKC", name).lower().split())
+
+
+def checked_name(name: str) -> str:
+    name = name.strip()
+    if not (0 < len(name) <= 100 and name.isprintable()):
+        raise InputError("A name must be 1 to 100 printable characters.")
+    if folded(name) == COMMAND_LINE:
+        raise InputError(f"The audit log keeps the name {COMMAND_LINE!r} for itself.")
+    return name
+
+
+def new_password() -> str:
+    return "-".join(secrets.token_hex(3) for _ in range(4))
+
+
+def hash_password(password: str) -> str:
+    if not SHORTEST_PASSWORD <= len(password) <= LONGEST_PASSWORD:
+        raise InputError(
+            f"A password must be {SHORTEST_PASSWORD} to {LONGEST_PASSWORD} characters long."
+        )
+    if len(set(password)) < 5:
+        raise InputError("A password must have at least 5 different characters.")
+    return _HASHER.hash(_encoded(password))
+
+
+def password_matches(password_hash: str | None, password: str) -> bool:
+    """Takes as long without a hash, so that the time does not tell which names exist."""
+    try:
+        return _HASHER.verify(password_hash or _decoy(), _encoded(password))
+    except VerifyMismatchError:
+        return False
+
+
+def digest(token: str) -> str:
+    """Keys and cookies have 256 random bits, so a quick hash is enough."""
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def _encoded(password: str) -> bytes:
+    return unicodedata.normalize("NFKC", password).encode(errors="surrogatepass")
+
+
+@cache
+def _decoy() -> str:
+    return _HASHER.hash(secrets.token_bytes())

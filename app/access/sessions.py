@@ -1,0 +1,86 @@
+"""Signing in and out."""
+
+import hmac
+import secrets
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from sinktrace.app.access import people, tries
+from sinktrace.app.access.credentials import digest, folded, password_matches
+from sinktrace.app.access.roles import Caller, Role
+from sinktrace.app.access.tables import Person, SignIn
+from sinktrace.app.audit.log import record
+from sinktrace.app.context import Context
+from sinktrace.app.database import now, take_turns
+from sinktrace.app.errors import UnauthenticatedError
+
+_WRONG = "The name or the password is wrong."
+
+
+@dataclass(frozen=True)
+class Browser:
+    address: str
+    mark: str = ""
+
+
+@dataclass(frozen=True)
+class Cookies:
+    token: str
+    mark: str
+
+
+def sign_in(
+    context: Context, browser: Browser, name: str, password: str, new_password: str | None = None
+) -> Cookies:
+    """Start a session. With `new_password`, change the password and end all others first."""
+    with context.database.write() as session:
+        seen = people.person_named(session, name)
+        known = browser.mark if seen and tries.is_marked(seen, browser.mark) else None
+        try_id = tries.start_try(session, folded(name), browser.address, known)
+    matches = password_matches(seen.password_hash if seen else None, password)
+    if seen is None:
+        raise UnauthenticatedError(_WRONG)
+    if matches and not seen.removed_at:
+        with context.database.write() as session:
+            tries.forgive_try(session, try_id)
+    with context.database.write() as session:
+        take_turns(session.connection(), "access")
+        # While the password was being checked, it may have been reset or the person removed.
+        person = session.get_one(Person, seen.id)
+        if matches and person.password_hash == seen.password_hash and not person.removed_at:
+            if new_password is not None:
+                people.set_password(session, person.name, person.id, new_password)
+            return _start_session(context, session, person, browser)
+        record(session, "unknown", "person.sign_in_failed", seen.name, {"address": browser.address})
+    raise UnauthenticatedError(_WRONG)
+
+
+def sign_out(session: Session, caller: Caller, token: str) -> None:
+    ended = delete(SignIn).filter_by(digest=digest(token)).returning(SignIn.digest)
+    if session.scalar(ended):
+        record(session, caller.name, "person.sign_out", caller.person)
+
+
+def signed_in(session: Session, token: str) -> Caller:
+    current = (SignIn.digest == digest(token), SignIn.expires_at > now())
+    person = session.scalar(select(Person).join(SignIn).where(*current))
+    if person is None or person.removed_at:
+        raise UnauthenticatedError("Your session has ended. Sign in again.")
+    return Caller(f"person:{person.id}", person.name, Role(person.role))
+
+
+def csrf_token(token: str) -> str:
+    """What a page may hold of a cookie: it proves the page is ours, and gives no cookie away."""
+    return hmac.digest(token.encode(), b"csrf", "sha256").hex()
+
+
+def _start_session(context: Context, session: Session, person: Person, browser: Browser) -> Cookies:
+    token = secrets.token_urlsafe(32)
+    expires_at = now() + timedelta(hours=context.settings.session_hours)
+    session.execute(delete(SignIn).where(SignIn.expires_at < now()))
+    session.add(SignIn(digest=digest(token), person_id=person.id, expires_at=expires_at))
+    record(session, person.name, "person.sign_in", person.name, {"address": browser.address})
+    return Cookies(token, tries.browser_mark(person))
