@@ -11,6 +11,7 @@ from argon2.exceptions import VerifyMismatchError
 from sinktrace.app.audit.log import COMMAND_LINE
 from sinktrace.models.errors import InputError
 
+NOBODY = "nobody"
 SHORTEST_PASSWORD, LONGEST_PASSWORD = 12, 256
 _HASHER = PasswordHasher()
 
@@ -24,8 +25,8 @@ def checked_name(name: str) -> str:
     name = name.strip()
     if not (0 < len(name) <= 100 and name.isprintable()):
         raise InputError("A name must be 1 to 100 printable characters.")
-    if folded(name) == COMMAND_LINE:
-        raise InputError(f"The audit log keeps the name {COMMAND_LINE!r} for itself.")
+    if folded(name) in (COMMAND_LINE, NOBODY):
+        raise InputError(f"The name {name!r} has its own meaning in the records. Choose another.")
     return name
 
 

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from sinktrace.app.access.credentials import checked_name, folded, hash_password
 from sinktrace.app.access.keys import revoke_keys_beyond
 from sinktrace.app.access.roles import PERMISSIONS, STAFF_ROLES, Permission, Role
-from sinktrace.app.access.tables import Person, SignIn
+from sinktrace.app.access.tables import ApiKey, Person, SignIn
 from sinktrace.app.alerts.tables import UNRESOLVED, Alert, lock_alerts
 from sinktrace.app.audit.log import COMMAND_LINE, record
 from sinktrace.app.database import now, take_turns
@@ -37,6 +37,14 @@ def list_people(session: Session) -> Sequence[Person]:
 def person_named(session: Session, name: str) -> Person | None:
     name = folded(name)
     return session.scalar(select(Person).filter_by(name=name)) if name.isprintable() else None
+
+
+def reviewers(session: Session) -> list[str]:
+    """The names of the people, and of the holders of keys, who can review alerts."""
+    roles = [role for role in Role if Permission.REVIEW_ALERTS in PERMISSIONS[role]]
+    people = select(Person.name).where(Person.role.in_(roles), Person.removed_at.is_(None))
+    holders = select(ApiKey.holder).where(ApiKey.role.in_(roles), ApiKey.revoked_at.is_(None))
+    return sorted(session.scalars(people.union(holders)))
 
 
 def set_role(session: Session, actor: str, id_or_name: str, role: Role) -> Person:

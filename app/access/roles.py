@@ -10,6 +10,7 @@ class Role(StrEnum):
     ANALYST = "analyst"
     AUDITOR = "auditor"
     SUBMITTER = "submitter"
+    MONITOR = "monitor"
 
 
 class Permission(StrEnum):
@@ -21,6 +22,7 @@ class Permission(StrEnum):
     CANCEL_BATCHES = "cancel batches"
     CANCEL_OTHERS_BATCHES = "cancel others' batches"
     DELETE_BATCHES = "delete batches"
+    DELETE_DECIDED_BATCHES = "delete batches that decisions rest on"
     REQUEST_EXPLANATIONS = "request explanations"
     READ_MODELS = "read models"
     PROMOTE_MODELS = "promote models"
@@ -70,6 +72,7 @@ PERMISSIONS: dict[Role, set[Permission]] = {
     Role.ANALYST: _ANALYST,
     Role.AUDITOR: _STAFF | {Permission.READ_AUDIT, Permission.READ_ACCESS, Permission.READ_METRICS},
     Role.SUBMITTER: {Permission.SUBMIT_BATCHES, Permission.READ_BATCHES},
+    Role.MONITOR: {Permission.READ_METRICS},
 }
 STAFF_ROLES = [role for role in Role if Permission.USE_WORKBENCH in PERMISSIONS[role]]
 

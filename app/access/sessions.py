@@ -9,7 +9,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from sinktrace.app.access import people, tries
-from sinktrace.app.access.credentials import digest, folded, password_matches
+from sinktrace.app.access.credentials import NOBODY, digest, folded, password_matches
 from sinktrace.app.access.roles import Caller, Role
 from sinktrace.app.access.tables import Person, SignIn
 from sinktrace.app.audit.log import record
@@ -54,7 +54,7 @@ def sign_in(
             if new_password is not None:
                 people.set_password(session, person.name, person.id, new_password)
             return _start_session(context, session, person, browser)
-        record(session, "unknown", "person.sign_in_failed", seen.name, {"address": browser.address})
+        record(session, NOBODY, "person.sign_in_failed", seen.name, {"address": browser.address})
     raise UnauthenticatedError(_WRONG)
 
 

@@ -1,5 +1,7 @@
 import hashlib
-from datetime import datetime
+import re
+import unicodedata
+from datetime import date, datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
@@ -33,6 +35,12 @@ class Action(StrEnum):
 
 
 UNRESOLVED = (AlertStatus.OPEN, AlertStatus.ESCALATED)
+
+
+def spelled(node_id: str) -> str:
+    """A typed id, as the reader would have stored it."""
+    node_id = unicodedata.normalize("NFC", node_id)
+    return node_id.lower() if re.fullmatch("0[xX][0-9a-fA-F]{40}", node_id) else node_id
 
 
 def node_key(node_id: str) -> str:
@@ -150,3 +158,12 @@ class Clearance(Table):
     expires_at: Mapped[datetime]
     ended_by: Mapped[str | None]
     ended_at: Mapped[datetime | None]
+
+    @property
+    def until(self) -> date:
+        """Its last day."""
+        return (self.expires_at - timedelta(days=1)).date()
+
+    @property
+    def in_force(self) -> bool:
+        return self.ended_at is None and self.expires_at > now()

@@ -9,7 +9,18 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 
+from sinktrace.app.access import endpoints as access
+from sinktrace.app.access import pages as access_pages
 from sinktrace.app.access import sign_in_pages
+from sinktrace.app.alerts import (
+    case_pages,
+    clearance_endpoints,
+    clearance_pages,
+    list_pages,
+    node_pages,
+    trail_endpoints,
+)
+from sinktrace.app.alerts import endpoints as alerts
 from sinktrace.app.audit import endpoints as audit
 from sinktrace.app.audit import pages as audit_pages
 from sinktrace.app.batches import endpoints as batches
@@ -21,6 +32,7 @@ from sinktrace.app.health import endpoints as health
 from sinktrace.app.health import pages as health_pages
 from sinktrace.app.jobs.queue import JobQueue
 from sinktrace.app.operations import endpoints as operations
+from sinktrace.app.operations.requests import ObservedRequests
 from sinktrace.app.registry import endpoints as registry
 from sinktrace.app.registry import pages as registry_pages
 from sinktrace.app.retraining import endpoints as retraining
@@ -33,13 +45,22 @@ API_ROUTERS = [
     batches.router,
     results.router,
     explanations.router,
+    alerts.router,
+    trail_endpoints.router,
+    clearance_endpoints.router,
     registry.router,
     retraining.router,
     health.router,
     audit.router,
+    access.router,
 ]
 PAGE_ROUTERS = [
     sign_in_pages.router,
+    access_pages.router,
+    list_pages.router,
+    case_pages.router,
+    node_pages.router,
+    clearance_pages.router,
     batches_pages.router,
     registry_pages.router,
     health_pages.router,
@@ -59,7 +80,12 @@ Every error is an RFC 9457 problem, whose `detail` names the cause.
 _TAGS = {
     "Batches": "Submit graphs and follow them.",
     "Results": "What a batch that is done holds.",
+    "Alerts": "The queue as work: evidence, decisions, comments and clearances.",
     "Models": "The stored models, and the one that is live.",
+    "Retraining": "Training a candidate from decisions.",
+    "Health": "Drift, the confirmed rate, and samples from below the cut-off.",
+    "Audit": "The audit log, and replaying a batch.",
+    "Access": "People and API keys.",
     "Service": "Needs no key.",
 }
 
@@ -110,6 +136,7 @@ def create_app(context: Context) -> FastAPI:
     app.mount("/static", StaticFiles(directory=_STATIC), name="static")
     app.add_middleware(BodyLimit)
     app.add_middleware(DefaultHeaders)
+    app.add_middleware(ObservedRequests)
     handle_errors(app)
     show_errors_as_pages(app)
     return app

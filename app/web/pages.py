@@ -1,7 +1,8 @@
 """Renders pages from every feature's `templates/` folder.
 
-A template sees `request`, `viewer` (the Caller, or None), `Permission`, and `here(name=value)`,
-this page's URL with its query changed. The shared macros are in templates/parts.html.
+A template sees `request`, `viewer` (the Caller, or None), `Permission`, `url(path, name=value)`,
+and `here(name=value)`, this page's URL with its query changed. The shared macros are in
+templates/parts.html.
 """
 
 from contextvars import ContextVar
@@ -17,6 +18,12 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from sinktrace.app.access.roles import Permission
+from sinktrace.app.database import now
+from sinktrace.app.errors import ConflictError
+from sinktrace.models.errors import InputError
+
+# What a page shows beside its form, so that nothing typed is lost.
+REFUSALS = (ConflictError, InputError)
 
 # Imported macros cannot see a template's values, so what they need of the request is kept here.
 _request: ContextVar[Request] = ContextVar("request")
@@ -55,6 +62,10 @@ def redirect(path: str) -> RedirectResponse:
     return RedirectResponse(path, 303)
 
 
+def refused_status(error: Exception) -> int:
+    return 409 if isinstance(error, ConflictError) else 422
+
+
 def _csrf() -> str:
     return getattr(_request.get().state, "csrf_token", "")
 
@@ -62,15 +73,34 @@ def _csrf() -> str:
 def _here(path: str = "", **changes: object) -> str:
     """None takes a parameter out."""
     request = _request.get()
-    query = {**request.query_params, **changes}
+    return url(path or request.url.path, **{**request.query_params, **changes})
+
+
+def url(path: str, /, **query: object) -> str:
     kept = {name: value for name, value in query.items() if value not in (None, "")}
-    return f"{path or request.url.path}?{urlencode(kept)}".removesuffix("?")
+    return f"{path}?{urlencode(kept)}".removesuffix("?")
 
 
 def _when(time: datetime | None) -> str:
     if time is None:
         return "—"
     return Markup('<time datetime="{}">{}</time>').format(time.isoformat(), f"{time:%F %R} UTC")
+
+
+def _age(since: datetime) -> str:
+    minutes = max(0, int((now() - since).total_seconds() // 60))
+    if minutes < 60:
+        return f"{minutes} min"
+    return f"{minutes // 60} h" if minutes < 24 * 60 else f"{minutes // (24 * 60):,} d"
+
+
+def _amount(value: float | None, asset: str | None = None) -> str:
+    """Two decimals for money, and the further ones that a coin's amounts need."""
+    if value is None:
+        return "—"
+    whole, _, decimals = f"{value:,.{8 if value < 1e6 else 2}f}".partition(".")
+    figure = f"{value:.3g}" if 0 < value < 1e-6 else f"{whole}.{decimals.rstrip('0'):0<2}"
+    return f"{figure} {asset or ''}".strip()
 
 
 _ENVIRONMENT = Environment(
@@ -80,9 +110,11 @@ _ENVIRONMENT = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_ENVIRONMENT.globals.update(Permission=Permission, csrf=_csrf, here=_here)
+_ENVIRONMENT.globals.update(Permission=Permission, csrf=_csrf, here=_here, url=url)
 _ENVIRONMENT.filters.update(
     when=_when,
+    age=_age,
+    amount=_amount,
     number=lambda value, decimals=0: f"{value:,.{decimals}f}",
     percent=lambda value, decimals=1: f"{value:.{decimals}%}",
 )

@@ -66,13 +66,28 @@ function moveAlongRows(step) {
   links[Math.max(0, Math.min(links.length - 1, current + step))]?.focus();
 }
 
-// `data-key` gives a control a shortcut, and `data-then` names what takes the focus after it.
+// Of a form's several choices, the keyboard records only the one that its key has picked.
+function submitTyped(form) {
+  const picked = form.querySelector("[data-then].primary");
+  const choice = form.querySelector("[data-then]");
+  if (picked || !choice) form.requestSubmit(picked);
+  else choice.focus();
+}
+
+function pick(choice) {
+  for (const each of choice.form.querySelectorAll("[data-then]")) {
+    each.classList.toggle("primary", each === choice);
+  }
+  document.getElementById(choice.dataset.then).focus();
+}
+
+// `data-key` gives a control a shortcut. With `data-then`, the key picks it and goes to that field.
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   const command = event.ctrlKey || event.metaKey;
-  if (key === "Enter" && command && target.form) {
+  if (key === "Enter" && command && target.matches("textarea")) {
     event.preventDefault();
-    return target.form.requestSubmit();
+    return submitTyped(target.form);
   }
   if (target.matches("input:not([type=radio], [type=checkbox]), textarea, select")) {
     if (key === "Escape") target.blur();
@@ -83,7 +98,7 @@ document.addEventListener("keydown", (event) => {
   const control = [...document.querySelectorAll("[data-key]")].find((c) => c.dataset.key === key);
   if (!control || event.repeat) return;
   event.preventDefault();
+  if (control.dataset.then) return pick(control);
   control.focus();
   control.click();
-  document.getElementById(control.dataset.then)?.focus();
 });

@@ -1,0 +1,140 @@
+from collections.abc import Mapping
+from datetime import date, datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from sinktrace.app.alerts.tables import Action, Alert, AlertStatus, Flagged, Origin
+from sinktrace.app.batches.schemas import ScoredNode
+
+Id = Annotated[str, Field(min_length=1, examples=["acct-0417"])]
+BatchId = Annotated[str, Field(min_length=1, examples=["3b9e0c5a41d27f68a0c4e1b7"])]
+Name = Annotated[str, Field(examples=["ada"])]
+Text = Annotated[str, Field(min_length=1, examples=["Forwards all it gets to one new account."])]
+Next = Annotated[str | None, Field(description="The next page's URL, or null.", examples=[None])]
+Count = Annotated[int, Field(examples=[1])]
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+
+class _Request(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class AlertState(BaseModel):
+    number: int = Field(examples=[1042])
+    id: Id
+    status: AlertStatus
+    version: int = Field(description="A decision must quote this.", examples=[1])
+    assignee: Name | None
+    cleared: bool = Field(description="Open, but off the worklist for now.", examples=[False])
+    overdue: bool = Field(examples=[False])
+    opened_at: datetime
+    due_at: datetime
+    closed_at: datetime | None
+    batch_id: BatchId
+    origin: Origin
+    rank: int = Field(examples=[3])
+    score: float = Field(examples=[0.97])
+    archetype: str = Field(examples=["sink"])
+    top_reason: str | None = Field(examples=["Forwards 98% of what it receives within 6 hours"])
+
+    @classmethod
+    def of(cls, alert: Alert, node: Mapping[str, Any], said: Flagged) -> Self:
+        same = ("status", "version", "assignee", "opened_at", "due_at", "closed_at")
+        flagged = ("batch_id", "origin", "rank", "score", "archetype")
+        return cls(
+            number=alert.id,
+            id=alert.node_id,
+            cleared=alert.is_cleared,
+            overdue=alert.is_overdue,
+            top_reason=next((reason["text"] for reason in node.get("reasons", ())), None),
+            **{name: getattr(alert, name) for name in same},
+            **{name: getattr(said, name) for name in flagged},
+        )
+
+
+class AlertPage(BaseModel):
+    total: Count
+    items: list[AlertState]
+    next: Next
+
+
+class FlagState(BaseModel):
+    """What one batch said of the node."""
+
+    batch_id: BatchId
+    origin: Origin
+    flagged_at: datetime
+    node: ScoredNode
+
+
+class Event(BaseModel):
+    kind: Action | Literal["comment"]
+    author: Name
+    made_at: datetime
+    text: Text
+
+
+class EarlierAlert(AlertState):
+    history: list[Event]
+
+
+class RelatedAlert(AlertState):
+    relation: Literal["payer", "payee", "payer and payee"]
+
+
+class ClearanceState(_Stored):
+    number: int = Field(validation_alias="id", examples=[7])
+    id: Id = Field(validation_alias="node_id")
+    until: date = Field(description="Its last day, in UTC.")
+    in_force: bool
+    reason: Text
+    granted_by: Name
+    granted_at: datetime
+    ended_by: Name | None
+    ended_at: datetime | None
+
+
+class ClearancePage(BaseModel):
+    total: Count
+    items: list[ClearanceState] = Field(description="Those in force, then the newest.")
+    next: Next
+
+
+class Case(AlertState):
+    flags: list[FlagState] = Field(description="Newest first.")
+    history: list[Event] = Field(description="Decisions and comments, oldest first.")
+    other_alerts: list[EarlierAlert] = Field(description="The id's other alerts, newest first.")
+    clearances: list[ClearanceState]
+
+
+class RelatedAlerts(BaseModel):
+    items: list[RelatedAlert] = Field(description="Highest score first.")
+
+
+class NewAlert(_Request):
+    batch_id: BatchId
+    id: Id
+
+
+class NewDecision(_Request):
+    action: Action = Field(examples=["escalate"])
+    reason: Text
+    version: int = Field(description="The alert's, as you read it.", examples=[1])
+
+
+class NewComment(_Request):
+    text: Text
+
+
+class NewAssignee(_Request):
+    assignee: str | None = Field(max_length=100, description="Null frees it.", examples=["ada"])
+
+
+class NewClearance(_Request):
+    id: Id
+    until: date = Field(description="Its last day, in UTC.")
+    reason: str = Field(min_length=1, examples=["The hot wallet of a licensed exchange."])

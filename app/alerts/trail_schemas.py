@@ -1,0 +1,63 @@
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from sinktrace.app.alerts.schemas import Count, Id, Next
+
+Rank = Annotated[int, Field(examples=[3])]
+Amount = Annotated[
+    float | None, Field(description="Null if unknown, or of mixed assets.", examples=[1250.5])
+]
+Asset = Annotated[str | None, Field(examples=["EUR"])]
+
+
+class Party(BaseModel):
+    rank: Rank
+    id: Id
+    score: float = Field(examples=[0.97])
+    archetype: str = Field(examples=["sink"])
+    in_queue: bool
+    overflow: bool = Field(examples=[False])
+    in_sink_cluster: bool
+
+
+class Transfer(BaseModel):
+    counterparty: Party
+    amount: Amount
+    asset: Asset
+    time: str | None = Field(description="Or a bare number.", examples=["2026-03-01 09:30:00 UTC"])
+
+
+class TransferPage(BaseModel):
+    total: Count
+    items: list[Transfer] = Field(description="By the counterparty's rank, then by time.")
+    next: Next
+
+
+class TrailNode(Party):
+    payers: int = Field(description="In the whole batch, shown or not.", examples=[14])
+    payees: int = Field(examples=[0])
+
+
+class Link(BaseModel):
+    """All the transfers from one node to another. The ends are ranks."""
+
+    source: Rank
+    target: Rank
+    transfers: Count
+    amount: Amount
+    asset: Asset
+
+
+class Trail(BaseModel):
+    nodes: list[TrailNode] = Field(description="The node asked for comes first.")
+    links: list[Link]
+
+
+class SinkPath(BaseModel):
+    direction: Literal["in", "out"] = Field(description="From a sink to the node, or to a sink.")
+    ranks: list[int] = Field(description="In the order that the money flows.", examples=[[3, 9]])
+
+
+class SinkPaths(Trail):
+    paths: list[SinkPath] = Field(description="Shortest first.")
