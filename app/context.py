@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from sinktrace.app.database import Database
 from sinktrace.app.migrations.upgrade import upgrade
+from sinktrace.app.operations.tables import LooseFolder
 from sinktrace.app.scratch import scratch_folder, sweep
 from sinktrace.app.settings import Settings
 from sinktrace.app.storage import Storage
@@ -39,12 +40,20 @@ def open_context(settings: Settings | None = None) -> Iterator[Context]:
             _make_private_file(database)
             upgrade(database)
         with scratch_folder(home / "scratch") as scratch:
-            sweep(scratch.parent)
+            _clear_up_after(database, sweep(scratch.parent))
             yield Context(settings, database, storage, scratch)
     except sa.exc.OperationalError as error:
         raise database.unusable(error) from None
     finally:
         database.engine.dispose()
+
+
+def _clear_up_after(database: Database, killed: list[str]) -> None:
+    """Leave it to a worker to remove the uploads that these processes were storing."""
+    if killed:
+        theirs = sa.update(LooseFolder).where(LooseFolder.process.in_(killed))
+        with database.write() as session:
+            session.execute(theirs.values(process=None))
 
 
 def _make_private_file(database: Database) -> None:

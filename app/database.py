@@ -12,6 +12,17 @@ from sqlalchemy.orm import DeclarativeBase, Session
 
 from sinktrace.app.errors import SetupError
 
+# Left to the operating system, either end takes hours to notice that the other is cut off.
+_LIBPQ_DEFAULTS = {
+    "connect_timeout": "5",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "tcp_user_timeout": "15000",
+}
+_SERVER_KEEPALIVES = (
+    "SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_user_timeout = 15000"
+)
+
 
 def now() -> datetime:
     return datetime.now(UTC)
@@ -55,10 +66,16 @@ class Database:
     """Whoever opens a transaction owns it. A function that is handed a session never commits."""
 
     def __init__(self, url: str | sa.URL) -> None:
-        self.engine = sa.create_engine(_supported(url), pool_pre_ping=True, hide_parameters=True)
+        self.engine = self._reader = sa.create_engine(
+            _supported(url), pool_pre_ping=True, pool_size=10, max_overflow=20, hide_parameters=True
+        )
         if self.engine.dialect.name == "sqlite":
             sa.event.listen(self.engine, "connect", _set_up_sqlite)
             sa.event.listen(self.engine, "begin", _begin_on_sqlite)
+        else:
+            sa.event.listen(self.engine, "connect", _set_up_postgresql)
+            sa.event.listen(self.engine, "begin", _begin_on_postgresql)
+            self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
         self.writer = self.engine.execution_options(writes=True)
 
     @property
@@ -71,7 +88,8 @@ class Database:
         return SetupError(f"The database {place} cannot be used: {cause}")
 
     def read(self) -> Session:
-        return Session(self.engine)
+        """One snapshot, however many queries it takes."""
+        return Session(self._reader)
 
     @contextmanager
     def write(self) -> Iterator[Session]:
@@ -90,7 +108,7 @@ def _supported(given: str | sa.URL) -> sa.URL:
     try:
         url = sa.make_url(given)
         if url.get_backend_name() in ("postgres", "postgresql"):
-            return url.set(drivername="postgresql+psycopg")
+            return url.set(drivername="postgresql+psycopg", query=_LIBPQ_DEFAULTS | dict(url.query))
         if url.drivername == "sqlite" and url.database not in (None, "", ":memory:"):
             return url
     except (sa.exc.ArgumentError, ValueError):
@@ -98,6 +116,17 @@ def _supported(given: str | sa.URL) -> sa.URL:
     raise SetupError(
         "SINKTRACE_DATABASE_URL must be postgresql://USER@HOST/NAME or sqlite:///FILE."
     )
+
+
+def _set_up_postgresql(connection: Any, _: object) -> None:
+    connection.execute(_SERVER_KEEPALIVES)
+    connection.commit()
+
+
+def _begin_on_postgresql(connection: sa.Connection) -> None:
+    # A writer that freezes must not keep its locks.
+    if connection.get_execution_options().get("writes"):
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '60s'")
 
 
 def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:

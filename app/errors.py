@@ -29,3 +29,10 @@ class TooManyError(SinktraceError):
 
 class SetupError(SinktraceError):
     """The service cannot start as it is set up."""
+
+
+class StorageError(OSError):
+    """The store does not answer or refuses the service. The request or job is not at fault."""
+
+    def __str__(self) -> str:
+        return f"The storage cannot be used: {self.args[0]}"

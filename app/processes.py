@@ -10,6 +10,7 @@ from collections.abc import Callable
 from multiprocessing.process import BaseProcess
 from typing import Any
 
+from sinktrace.app.operations.logs import start_logging
 from sinktrace.models.errors import SinktraceError
 
 REFUSED = 3
@@ -37,11 +38,6 @@ def stop_child(child: BaseProcess) -> None:
 def on_stop_signal(action: Callable[[], object]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: action())
-
-
-def start_logging(level: int = logging.INFO) -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("sinktrace").setLevel(level)
 
 
 def _run_child(level: int, target: Callable[..., None], *arguments: Any) -> None:

@@ -1,7 +1,82 @@
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
+
+# The tests run several processes to a core, and OpenMP's idle threads would spin against them.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--backend",
+        choices=["sqlite", "servers"],
+        default="sqlite",
+        help="servers: run only the tests that use a service, on PostgreSQL and S3",
+    )
+    parser.addoption(
+        "--require-programs",
+        action="store_true",
+        help="fail, and do not skip, a test whose server or tool is not installed",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("backend") == "servers":
+        items[:] = [
+            item
+            for item in items
+            if "backend" in item.fixturenames and not item.get_closest_marker("sqlite_only")
+        ]
+
+
+@pytest.fixture(scope="session")
+def need(request):
+    """Gives a program's path, or skips the test."""
+    from tests.servers import find_program
+
+    def need(name):
+        give_up = pytest.fail if request.config.getoption("require_programs") else pytest.skip
+        return find_program(name) or give_up(f"{name} is not installed; .ci/run installs it")
+
+    return need
+
+
+@pytest.fixture(scope="session")
+def postgres(need):
+    from tests.servers import Postgres
+
+    need("initdb")
+    with closing(Postgres()) as server:
+        yield server.start()
+
+
+@pytest.fixture(scope="session")
+def s3(need):
+    from tests.servers import S3
+
+    need("weed")
+    with closing(S3()) as server, pytest.MonkeyPatch.context() as patch:
+        for name, value in server.variables.items():
+            patch.setenv(name, value)
+        yield server.start()
+
+
+@pytest.fixture(scope="session")
+def on_servers(postgres, s3):
+    """Gives the settings of a new PostgreSQL database and a new folder in S3."""
+    return lambda: {"database_url": postgres.new_database(), "storage_url": s3.new_folder()}
+
+
+@pytest.fixture(scope="session")
+def backend(request):
+    """Puts every new Service on the backend that the command line names."""
+    from tests.app.harness import Service
+
+    if request.config.getoption("backend") == "servers":
+        Service.new_backend = request.getfixturevalue("on_servers")
 
 
 @pytest.fixture(scope="session")
@@ -10,6 +85,15 @@ def datasets():
     if not folder:
         pytest.skip("SINKTRACE_DATASETS does not name the folder of public data sets")
     return Path(folder).resolve()
+
+
+def _trained_once(tmp_path_factory, method, columns):
+    """Parallel test processes share the bundle that the first of them trains."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "bundles" / method
+    folder.parent.mkdir(exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        return folder if folder.exists() else _trained_on_simulation(folder, method, columns)
 
 
 def _trained_on_simulation(folder, method, columns):
@@ -27,15 +111,13 @@ def _trained_on_simulation(folder, method, columns):
 @pytest.fixture(scope="session")
 def bundle_dir(tmp_path_factory):
     """The default method, trained on 30 simulated days with amounts and times."""
-    folder = tmp_path_factory.mktemp("bundle") / "auto"
-    return _trained_on_simulation(folder, "auto", ["source", "target", "amount", "time"])
+    return _trained_once(tmp_path_factory, "auto", ["source", "target", "amount", "time"])
 
 
 @pytest.fixture(scope="session")
 def paper_bundle_dir(tmp_path_factory):
     """The paper's method on topology alone, so it scores any edge list."""
-    folder = tmp_path_factory.mktemp("bundle") / "paper"
-    return _trained_on_simulation(folder, "paper", ["source", "target"])
+    return _trained_once(tmp_path_factory, "paper", ["source", "target"])
 
 
 @pytest.fixture(scope="session")

@@ -20,7 +20,7 @@ import click
 @click.option("--no-worker", is_flag=True, help="Leave the scoring to `sinktrace worker`.")
 def serve(port: int, host: str, no_worker: bool) -> None:
     """Run the API and one worker."""
-    from sinktrace.app.processes import start_logging
+    from sinktrace.app.operations.logs import start_logging
     from sinktrace.app.settings import Settings
     from sinktrace.app.web import server
 
@@ -32,7 +32,7 @@ def serve(port: int, host: str, no_worker: bool) -> None:
 def worker() -> None:
     """Score the batches that the API accepts."""
     from sinktrace.app.jobs.worker import run_worker
-    from sinktrace.app.processes import start_logging
+    from sinktrace.app.operations.logs import start_logging
     from sinktrace.app.settings import Settings
 
     start_logging()

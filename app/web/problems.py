@@ -1,6 +1,5 @@
 """The one place where a failure becomes a response: RFC 9457 problem details."""
 
-import errno
 import json
 import logging
 from http import HTTPMethod, HTTPStatus
@@ -9,12 +8,13 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import SQLAlchemyError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.routing import Match
 
 from sinktrace.app import errors
+from sinktrace.app.outages import outage_behind
 from sinktrace.models.errors import BundleError, InputError, SinktraceError
 
 MEDIA_TYPE = "application/problem+json"
@@ -45,7 +45,7 @@ _MEANING = {
     415: "The body is neither a multipart form nor JSON.",
     422: "A parameter or the body cannot be used.",
     429: "The key has too much work waiting.",
-    503: "The database is not answering. Try again shortly.",
+    503: "The database or the storage is not answering. Try again shortly.",
     507: "The service's disk is full. Nothing was stored.",
 }
 
@@ -77,14 +77,17 @@ def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 def handle_errors(app: FastAPI) -> None:
     expected = (SinktraceError, HTTPException, RequestValidationError, ClientDisconnect)
-    for kind in (*expected, OperationalError, OSError, Exception):
+    for kind in (*expected, SQLAlchemyError, OSError, Exception):
         app.add_exception_handler(kind, _respond)
 
 
 async def _respond(request: Request, error: Exception) -> Response:
     status, detail = _explain(request, error)
-    if isinstance(error, OperationalError | OSError):
-        _log.error("%s %s failed", request.method, request.url.path, exc_info=error)
+    fields = {"request_id": request.scope.get("request_id")}
+    if outage := outage_behind(error):
+        _log.warning(outage.summary, extra={"cause": outage.cause, **fields})
+    elif status == 500:
+        _log.error("A request failed", exc_info=error, extra=fields)
     headers = {"Allow": _allowed_methods(request)} if status == 405 else _HEADERS.get(status)
     return Response(json.dumps(_problem(status, detail)), status, headers, MEDIA_TYPE)
 
@@ -103,10 +106,10 @@ def _explain(request: Request, error: Exception) -> tuple[int, str]:
             return 422, " ".join(f"{each['loc'][-1]}: {each['msg']}." for each in error.errors())
         case ClientDisconnect():
             return 400, "The upload was cut off."
-        case OperationalError():
-            return 503, _MEANING[503]
-        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
-            return 507, _MEANING[507]
+    if outage := outage_behind(error):
+        if outage.disk_is_full:
+            return 507, f"{outage.summary} Nothing was stored."
+        return 503, f"{outage.summary} Try again shortly."
     return 500, "The service failed. Its log has the details."
 
 

@@ -50,6 +50,7 @@ def serve(settings: Settings, listener: socket.socket, with_worker: bool = True)
             log_config=None,
             # A query string can hold an account's id.
             access_log=False,
+            forwarded_allow_ips=settings.trusted_proxies,
             server_header=False,
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
@@ -60,7 +61,7 @@ def serve(settings: Settings, listener: socket.socket, with_worker: bool = True)
         if with_worker:
             keeper.start()
         try:
-            _log.info("Serving on %s", address(listener))
+            _log.info("Serving on %s", address(listener), extra={"address": address(listener)})
             server.run([listener])
         finally:
             server.should_exit = True

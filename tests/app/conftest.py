@@ -7,7 +7,7 @@ from tests.app.harness import Service
 
 
 @pytest.fixture(scope="session")
-def service(tmp_path_factory, paper_bundle_dir, bundle_dir):
+def service(backend, tmp_path_factory, paper_bundle_dir, bundle_dir):
     """A running service with a worker. Its live model scores any edge list."""
     folder = tmp_path_factory.mktemp("service")
     with closing(Service(folder, max_waiting_explanations=2)) as service:
@@ -37,7 +37,7 @@ def simulated_batch(service, batch_dir):
 
 
 @pytest.fixture(scope="session")
-def idle_service(tmp_path_factory, paper_bundle_dir):
+def idle_service(backend, tmp_path_factory, paper_bundle_dir):
     """A service with small limits and no worker, so that its batches stay queued."""
     limits = {"max_upload_bytes": 3_000_000, "max_json_bytes": 100_000, "max_waiting_batches": 3}
     with closing(Service(tmp_path_factory.mktemp("idle"), **limits)) as service:
@@ -46,7 +46,7 @@ def idle_service(tmp_path_factory, paper_bundle_dir):
 
 
 @pytest.fixture
-def new_service(tmp_path):
+def new_service(backend, tmp_path):
     """A service of the test's own, not yet started."""
     with closing(Service(tmp_path)) as service:
         yield service

@@ -1,5 +1,6 @@
-"""A real service for tests: the installed command, uvicorn, a worker and SQLite."""
+"""A real service for tests: the installed command, uvicorn, a worker, a database and storage."""
 
+import json
 import os
 import re
 import socket
@@ -17,13 +18,17 @@ from sinktrace.app.access.roles import Role
 from sinktrace.app.context import open_context
 from sinktrace.app.registry.service import add_bundle, promote
 from sinktrace.app.settings import Settings
+from tests.app.stored import Stored
 
 COMMAND = str(Path(sys.executable).with_name("sinktrace"))
 CHAIN = [{"source": f"n{i}", "target": f"n{i + 1}"} for i in range(30)]
+# The database and storage that go with a service's home, for the commands that are run on it.
+_BACKENDS = {}
 
 
 def environment(home, **settings):
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("SINKTRACE_")}
+    settings = _BACKENDS.get(Path(home), {}) | settings
     given = {f"SINKTRACE_{name.upper()}": str(value) for name, value in settings.items()}
     return inherited | {"SINKTRACE_HOME": str(home)} | given
 
@@ -87,7 +92,13 @@ class Client(httpx2.Client):
 
 
 class Service:
+    new_backend = dict
+    """Gives the settings of a new database and storage. `--backend servers` replaces it."""
+
     def __init__(self, folder, **settings):
+        if "database_url" not in settings:
+            settings = Service.new_backend() | settings
+        _BACKENDS[folder / "home"] = {k: v for k, v in settings.items() if k.endswith("_url")}
         self.home, self.log, self.settings = folder / "home", folder / "service.log", settings
         self._cleanup = ExitStack()
         given = Settings(
@@ -108,7 +119,7 @@ class Service:
                 env=environment(self.home, **self.settings),
                 stderr=log,
             )
-        self.address = self.wait_for_log(r"Serving on (\S+)")[1]
+        self.address = self.wait_for_log(r'Serving on ([^"]+)')[1]
         self.admin = self.client()
         return self
 
@@ -118,6 +129,9 @@ class Service:
             return re.search(pattern, self.log.read_text())
 
         return eventually(logged)
+
+    def log_lines(self):
+        return [json.loads(line) for line in self.log.read_text().split("\n")[:-1]]
 
     def client(self, role="admin"):
         """A client with a new key, or with none."""
@@ -144,11 +158,15 @@ class Service:
     def scorer(self):
         return eventually(lambda: _spawned_by(self.worker()))
 
+    def stored(self, key):
+        storage = self.context.storage
+        return storage.folder / key if storage.folder else Stored(self.context, key)
+
     def folder_of(self, batch):
-        return self.home / "storage" / "batches" / batch.rpartition("/")[2]
+        return self.stored("batches") / batch.rpartition("/")[2]
 
     def batch_files(self):
-        folders = (self.home / "storage" / "batches", *(self.home / "scratch").iterdir())
+        folders = (self.stored("batches"), *(self.home / "scratch").iterdir())
         return {path for folder in folders for path in folder.rglob("*")}
 
     def stop(self):

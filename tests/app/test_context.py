@@ -18,6 +18,7 @@ def test_the_migrations_build_the_declared_tables(idle_service):
         assert command.check(alembic_config(connection)) is None
 
 
+@pytest.mark.sqlite_only
 def test_foreign_keys_are_on_again_after_a_migration(new_service):
     with new_service.context.database.read() as session:
         assert session.scalar(text("PRAGMA foreign_keys")) == 1
