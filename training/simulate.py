@@ -180,8 +180,12 @@ def simulate(
     seed: int = 0,
     start: str = "2026-01-01",
     patterns: Collection[str] = PATTERNS,
+    first_id: int = 0,
 ) -> Simulation:
-    """About `accounts` honest accounts, and those that the laundering patterns open."""
+    """About `accounts` honest accounts, and those that the laundering patterns open.
+
+    Each seed makes other accounts. `first_id` keeps two simulations from giving them the same ids.
+    """
     economy = Economy(accounts, days, seed)
     for honest in (_wages_and_rent, _spending, _honest_lookalikes):
         honest(economy)
@@ -193,7 +197,7 @@ def simulate(
     rows = np.flatnonzero((time < economy.duration) & (source != target))
     rows = rows[np.argsort(time[rows], kind="stable")]
     count = len(economy.kinds)
-    ids = pa.array([f"AC{number:07d}" for number in economy.random.permutation(count)])
+    ids = pa.array([f"AC{first_id + number:07d}" for number in economy.random.permutation(count)])
     edges = {
         "source": ids.take(source[rows]),
         "target": ids.take(target[rows]),

@@ -13,9 +13,11 @@ from sinktrace.ingest.reader import Reading
 from sinktrace.ingest.values import parse_time_option
 from sinktrace.models.bundle import save_bundle
 from sinktrace.models.device import resolve_device
+from sinktrace.models.drift import DRIFT_FILE
 from sinktrace.models.errors import InputError
 from sinktrace.models.graph import Graph, Labels
 from sinktrace.models.manifest import Manifest
+from sinktrace.training.drift import drift_reference
 from sinktrace.training.evaluation import Evaluation, has_both_classes, on_test, on_validation
 from sinktrace.training.fitting import Fitted, fit_model
 from sinktrace.training.report.assembly import report_on_training
@@ -57,9 +59,13 @@ class TrainedModel:
             "training_data": {"content": content_hash(self.sample), **(file_hashes or {})},
             "metrics": self.metrics(),
         }
-        return save_bundle(
-            Path(folder), self.fitted.model, provenance, report_documents(self.report)
-        )
+        drift = {DRIFT_FILE: drift_reference(self.fitted).model_dump_json().encode()}
+        documents = report_documents(self.report) | drift
+        return save_bundle(Path(folder), self.fitted.model, provenance, documents)
+
+
+def settings_of(manifest: Manifest) -> TrainSettings:
+    return TrainSettings(**{name: manifest.settings[name] for name in TrainSettings.model_fields})
 
 
 def content_hash(sample: Sample) -> str:

@@ -34,10 +34,14 @@ def record(
         # Taken last, the chain's lock can be no part of a deadlock, and is held only briefly.
         event.listen(session, "before_commit", _append_pending)
     described = json.dumps(dict(details or {}), sort_keys=True, default=str)
-    # PostgreSQL stores no NUL.
-    actor, subject = (text.replace("\0", r"\0") for text in (actor, subject))
+    actor, subject = storable(actor), storable(subject)
     entry = AuditEntry(actor=actor, action=action, subject=subject, details=described)
     session.info[_PENDING].append(entry)
+
+
+def storable(text: str) -> str:
+    """PostgreSQL stores no NUL."""
+    return text.replace("\0", r"\0")
 
 
 def entry_hash(entry: AuditEntry, previous_hash: str) -> str:

@@ -1,3 +1,33 @@
-from sinktrace.app.web.pages import page_router
+from fastapi import Request, Response
+
+from sinktrace.app.audit.endpoints import Auditor, KeptHead
+from sinktrace.app.audit.entries import Filter, list_actions, list_entries
+from sinktrace.app.audit.verify import verify
+from sinktrace.app.web.dependencies import AppContext
+from sinktrace.app.web.pages import page_router, render
+from sinktrace.app.web.paging import Paging
+from sinktrace.models.errors import InputError
 
 router = page_router()
+
+
+@router.get("/audit")
+def audit_page(
+    request: Request, context: AppContext, _: Auditor, wanted: Filter, page: Paging
+) -> Response:
+    with context.database.read() as session:
+        total, entries = list_entries(session, wanted, page.offset, page.limit)
+        values = {"entries": entries, "total": total, "actions": list_actions(session)}
+    return render(request, "audit.html", 200, wanted=wanted, page=page, **values)
+
+
+@router.get("/audit/verify")
+def verification_page(
+    request: Request, context: AppContext, _: Auditor, head: KeptHead = ""
+) -> Response:
+    try:
+        with context.database.read() as session:
+            found = verify(session, head)
+    except InputError as error:
+        return render(request, "verification.html", 422, found=None, kept=head, cause=str(error))
+    return render(request, "verification.html", found=found, kept=head, cause=None)

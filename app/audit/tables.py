@@ -1,14 +1,19 @@
-"""Database triggers refuse to change or remove an entry, and to move the head back."""
-
 from datetime import datetime
+from typing import Any
 
+from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
+from sinktrace.app.batches.tables import Batch
 from sinktrace.app.database import Table
+from sinktrace.app.jobs.tables import JobRow
 
 
 class AuditEntry(Table):
-    """`details` is JSON kept as text, so that the very bytes that were hashed come back."""
+    """Triggers refuse to change or remove one.
+
+    `details` is JSON kept as text, so that the very bytes that were hashed come back.
+    """
 
     __tablename__ = "audit_entries"
 
@@ -28,3 +33,11 @@ class AuditHead(Table):
 
     number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     hash: Mapped[str]
+
+
+class Replay(JobRow):
+    __tablename__ = "replays"
+
+    batch_id: Mapped[str] = mapped_column(ForeignKey(Batch.id, ondelete="CASCADE"), index=True)
+    requested_by: Mapped[str]
+    result: Mapped[dict[str, Any] | None]

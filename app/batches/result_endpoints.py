@@ -1,16 +1,17 @@
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import StreamingResponse
 
+from sinktrace.app.audit.log import record
 from sinktrace.app.batches import service
 from sinktrace.app.batches.endpoints import BatchId, BatchReader
 from sinktrace.app.batches.results import SCORES, SET_ASIDE, Results
 from sinktrace.app.batches.schemas import RankedPage, ScoredNode
 from sinktrace.app.batches.tables import Batch
-from sinktrace.app.context import Context
 from sinktrace.app.web.dependencies import AppContext
 from sinktrace.app.web.paging import Page, Paging
 from sinktrace.app.web.problems import problems
@@ -36,6 +37,38 @@ def _done_batch(context: AppContext, caller: BatchReader, batch_id: BatchId) -> 
 
 
 DoneBatch = Annotated[Batch, Depends(_done_batch)]
+
+
+@dataclass(frozen=True)
+class _Exporter:
+    context: AppContext
+    caller: BatchReader
+    batch: DoneBatch
+
+    def whole_file(self, name: str, format: str) -> Response:
+        results = Results(self.context, self.batch.id)
+        blocks = results.csv(name) if format == "csv" else results.parquet(name)
+        return self.download(name, format, blocks)
+
+    def download(self, name: str, format: str, blocks: Iterator[bytes]) -> Response:
+        summary = ScoreSummary.model_validate(self.batch.summary)
+        # Reading the first block now makes a failure an error, and not a 200 that is cut short.
+        first = next(blocks)
+        with self.context.database.write() as session:
+            details = {"file": name, "format": format}
+            record(session, self.caller.name, "batch.export", self.batch.id, details)
+        return StreamingResponse(
+            chain([first], blocks),
+            media_type=_MEDIA_TYPES[format],
+            headers={
+                "Content-Disposition": f'attachment; filename="{name}-{self.batch.id}.{format}"',
+                "Sinktrace-Overflow": str(summary.overflow),
+                "Sinktrace-Span-Overridden": str(summary.span_overridden).lower(),
+            },
+        )
+
+
+Exporter = Annotated[_Exporter, Depends()]
 NodeId = Annotated[str, Query(alias="id", description="The node's id, which may be any text.")]
 ListFormat = Annotated[
     Literal["json", "csv"], Query(description="JSON comes in pages, and CSV whole.")
@@ -48,27 +81,27 @@ FileFormat = Annotated[
 
 @router.get("/queue", response_model=RankedPage, responses=_PAGE_OR_CSV)
 def get_queue(
-    context: AppContext, batch: DoneBatch, page: Paging, format: ListFormat = "json"
+    batch: DoneBatch, export: Exporter, page: Paging, format: ListFormat = "json"
 ) -> RankedPage | Response:
     """The audit queue, best first, with each node's reasons."""
     ranks = range(ScoreSummary.model_validate(batch.summary).queue_size)
-    return _ranked_list(context, batch, "queue", ranks, page, format)
+    return _ranked_list(export, "queue", ranks, page, format)
 
 
 @router.get("/overflow", response_model=RankedPage, responses=_PAGE_OR_CSV)
 def get_overflow(
-    context: AppContext, batch: DoneBatch, page: Paging, format: ListFormat = "json"
+    batch: DoneBatch, export: Exporter, page: Paging, format: ListFormat = "json"
 ) -> RankedPage | Response:
     """The nodes above the model's risk threshold that the queue had no room for."""
     summary = ScoreSummary.model_validate(batch.summary)
     ranks = range(summary.queue_size, summary.queue_size + summary.overflow)
-    return _ranked_list(context, batch, "overflow", ranks, page, format)
+    return _ranked_list(export, "overflow", ranks, page, format)
 
 
 @router.get("/scores", response_class=Response, responses=_DOWNLOAD)
-def get_scores(context: AppContext, batch: DoneBatch, format: FileFormat = "csv") -> Response:
+def get_scores(export: Exporter, format: FileFormat = "csv") -> Response:
     """Every node, best first, as `sinktrace score` writes them."""
-    return _whole_file(context, batch, SCORES, format)
+    return export.whole_file(SCORES, format)
 
 
 @router.get("/node")
@@ -84,19 +117,17 @@ def get_read_report(batch: DoneBatch) -> ReadReport:
 
 
 @router.get("/set-aside", response_class=Response, responses=_DOWNLOAD)
-def get_set_aside_rows(
-    context: AppContext, batch: DoneBatch, format: FileFormat = "csv"
-) -> Response:
+def get_set_aside_rows(export: Exporter, format: FileFormat = "csv") -> Response:
     """The input rows that were not used, each with its file, line and reason."""
-    return _whole_file(context, batch, SET_ASIDE, format)
+    return export.whole_file(SET_ASIDE, format)
 
 
 def _ranked_list(
-    context: Context, batch: Batch, name: str, positions: range, page: Page, format: str
+    export: _Exporter, name: str, positions: range, page: Page, format: str
 ) -> RankedPage | Response:
-    results = Results(context, batch.id)
+    batch, results = export.batch, Results(export.context, export.batch.id)
     if format == "csv":
-        return _download(batch, name, format, results.csv(SCORES, positions.start, positions.stop))
+        return export.download(name, format, results.csv(SCORES, positions.start, positions.stop))
     shown = positions[page.offset : page.offset + page.limit]
     summary = ScoreSummary.model_validate(batch.summary)
     notes = ReadReport.model_validate(batch.read_report).notes + summary.notes
@@ -109,24 +140,4 @@ def _ranked_list(
         bundle_version=batch.bundle_version,
         span_overridden=summary.span_overridden,
         notes=list(dict.fromkeys(notes)),
-    )
-
-
-def _whole_file(context: Context, batch: Batch, name: str, format: str) -> Response:
-    results = Results(context, batch.id)
-    blocks = results.csv(name) if format == "csv" else results.parquet(name)
-    return _download(batch, name, format, blocks)
-
-
-def _download(batch: Batch, name: str, format: str, blocks: Iterator[bytes]) -> Response:
-    summary = ScoreSummary.model_validate(batch.summary)
-    # Reading the first block now makes a failure an error, and not a 200 that is cut short.
-    return StreamingResponse(
-        chain([next(blocks)], blocks),
-        media_type=_MEDIA_TYPES[format],
-        headers={
-            "Content-Disposition": f'attachment; filename="{name}-{batch.id}.{format}"',
-            "Sinktrace-Overflow": str(summary.overflow),
-            "Sinktrace-Span-Overridden": str(summary.span_overridden).lower(),
-        },
     )

@@ -9,13 +9,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sinktrace.app.batches.folders import result_folder
+from sinktrace.app.batches.row_files import RowFile
 from sinktrace.app.context import Context
-from sinktrace.app.database import new_id
 from sinktrace.app.errors import NotFoundError
 from sinktrace.ingest.export import csv_chunks
 
-SCORES, SET_ASIDE, _RANKS_BY_ID = "scores", "set-aside", "ranks-by-id"
-ROWS_PER_GROUP = 16_384
+SCORES, SET_ASIDE, MEASURES, _RANKS_BY_ID = "scores", "set-aside", "measures", "ranks-by-id"
 _BLOCK_BYTES = 2**20
 _ETHEREUM_ADDRESS = re.compile("0x[0-9a-f]{40}", re.IGNORECASE)
 
@@ -27,12 +26,15 @@ class Results:
     def store(self, scores: pa.Table, set_aside: pa.Table) -> None:
         ranks = scores.select(["id", "rank"]).sort_by("id")
         for name, table in {SCORES: scores, SET_ASIDE: set_aside, _RANKS_BY_ID: ranks}.items():
-            file = self._context.scratch / new_id()
-            try:
-                pq.write_table(table, file, row_group_size=ROWS_PER_GROUP)
-                self._context.storage.move_in(file, self._key(name))
-            finally:
-                file.unlink(missing_ok=True)
+            RowFile(self._context, self._key(name)).write(table)
+
+    def store_measures(self, sample: pa.Table) -> None:
+        """`sample` comes from `sample_measures`, and spares the drift check a second reading."""
+        RowFile(self._context, self._key(MEASURES)).write(sample)
+
+    def table(self, name: str, columns: list[str] | None = None) -> pa.Table:
+        with self._context.storage.open(self._key(name)) as file:
+            return pq.ParquetFile(file).read(columns, use_threads=False)
 
     def ranked(self, start: int, stop: int) -> list[dict[str, Any]]:
         """The scores from position `start` up to `stop`, counted from 0."""

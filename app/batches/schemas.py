@@ -5,6 +5,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from sinktrace.app.batches.options import BatchOptions
 from sinktrace.app.jobs.tables import Status
+from sinktrace.ingest.options import Kind
 from sinktrace.models.ranking import ScoreSummary
 
 InputKind: TypeAlias = Literal["edges", "nodes", "json"]
@@ -20,15 +21,26 @@ class InputFile(BaseModel):
     sha256: str = Field(examples=["9c1185a5" * 8])
 
 
+class FilePreview(BaseModel):
+    kind: Kind
+    name: str = Field(examples=["ledger.csv"])
+    columns: list[str] = Field(examples=[["Von", "An", "Betrag"]])
+    first_rows: list[list[str]] = Field(
+        description="The first cells as they stand, for a batch that failed.",
+        examples=[[["007", "7", "1.250,50"]]],
+    )
+
+
 class BatchState(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
     id: str = Field(examples=["3b9e0c5a41d27f68a0c4e1b7"])
     status: Status
     stage: str | None = Field(description="What is being done to it now.", examples=[None])
+    waiting_for: str | None = Field(None, description="Why it is still queued.", examples=[None])
     error: str | None = Field(description="Why it failed.", examples=[None])
     bundle_version: str = _VERSION
-    submitted_by: str = Field(description="The name of the key.", examples=["nightly-export"])
+    submitted_by: str = Field(description="A person or a key.", examples=["nightly-export"])
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None

@@ -1,4 +1,4 @@
-"""Accepting, finding, cancelling and deleting batches."""
+"""Accepting, finding and cancelling batches."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,9 @@ from sqlalchemy import ColumnElement, and_, func, select, true
 from sqlalchemy.orm import Session
 
 from sinktrace.app.access.roles import Caller, Permission
+from sinktrace.app.audit.log import record
 from sinktrace.app.batches.folders import batch_folder, input_folder
+from sinktrace.app.batches.stored_input import StoredInput
 from sinktrace.app.batches.tables import Batch
 from sinktrace.app.batches.upload import Upload
 from sinktrace.app.context import Context
@@ -14,6 +16,7 @@ from sinktrace.app.database import new_id, take_turns
 from sinktrace.app.errors import ConflictError, ForbiddenError, NotFoundError
 from sinktrace.app.jobs.queue import JobQueue, check_room
 from sinktrace.app.jobs.tables import UNFINISHED, Status
+from sinktrace.app.operations.loose_folders import provisional_folder
 from sinktrace.app.registry.service import live_version
 from sinktrace.models.errors import InputError
 
@@ -26,7 +29,11 @@ def check_admission(context: Context, caller: Caller, idempotency_key: str | Non
 
 
 def accept_batch(
-    context: Context, jobs: JobQueue, caller: Caller, upload: Upload, idempotency_key: str | None
+    context: Context,
+    jobs: JobQueue,
+    caller: Caller,
+    upload: Upload | StoredInput,
+    idempotency_key: str | None,
 ) -> Batch:
     """Store the files, then the batch and its job together. A retry gets the earlier batch."""
     batch = Batch(
@@ -37,24 +44,26 @@ def accept_batch(
         options=upload.options.model_dump(mode="json"),
         idempotency_key=idempotency_key,
     )
-    committing = False
-    try:
+    given = upload.options.model_dump(mode="json", exclude_defaults=True)
+    details: dict[str, object] = {"inputs": batch.inputs, "options": given}
+    with provisional_folder(context, batch_folder(batch.id)) as keep:
         for file in upload.inputs:
             key = f"{input_folder(batch.id)}/{file.kind}"
-            context.storage.move_in(upload.folder / file.kind, key)
+            if isinstance(upload, StoredInput):
+                context.storage.copy(f"{input_folder(upload.batch_id)}/{file.kind}", key)
+                details["copy_of"] = upload.batch_id
+            else:
+                context.storage.move_in(upload.folder / file.kind, key)
         with context.database.write() as session:
             take_turns(session.connection(), caller.id)
             if earlier := _earlier_try(session, caller, idempotency_key):
                 _check_same_request(earlier, batch)
                 return earlier
             batch.bundle_version = _admit(context, session, caller)
+            keep(session)
             jobs.add(session, batch)
-            # A commit whose answer is lost may have happened, so from here on the files stay.
-            committing = True
-        return batch
-    finally:
-        if not committing:
-            context.storage.remove_folder(batch_folder(batch.id))
+            record(session, caller.name, "batch.upload", batch.id, details)
+    return batch
 
 
 def find_batch(session: Session, caller: Caller, batch_id: str, *, lock: bool = False) -> Batch:
@@ -96,16 +105,10 @@ def cancel_batch(context: Context, caller: Caller, batch_id: str) -> Batch:
             raise ForbiddenError(f"The role {caller.role} may cancel only its own batches.")
         if batch.status in UNFINISHED:
             batch.end(Status.CANCELLED)
+            record(session, caller.name, "batch.cancel", batch.id)
         elif batch.status != Status.CANCELLED:
             raise ConflictError(f"The batch is already {batch.status}, so it cannot be cancelled.")
     return batch
-
-
-def delete_batch(context: Context, caller: Caller, batch_id: str) -> None:
-    with context.database.write() as session:
-        batch = find_batch(session, caller, batch_id, lock=True)
-        session.delete(batch)
-    context.storage.remove_folder(batch_folder(batch.id))
 
 
 def _visible_to(caller: Caller) -> ColumnElement[bool]:

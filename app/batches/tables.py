@@ -18,3 +18,5 @@ class Batch(JobRow):
     idempotency_key: Mapped[str | None]
     summary: Mapped[dict[str, Any] | None]
     read_report: Mapped[dict[str, Any] | None]
+    # For a batch that failed: each file's columns and first rows, as they stand.
+    previews: Mapped[list[dict[str, Any]] | None]

@@ -4,8 +4,10 @@ import click
 
 
 @click.command()
-def demo() -> None:
-    """Train, serve and score on simulated payments, and print the queue."""
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="Unset, any free port.")
+@click.option("--exit", "end", is_flag=True, help="End by itself, once it has printed the queue.")
+def demo(port: int, end: bool) -> None:
+    """Train on simulated payments, and leave the workbench running on them."""
     from sinktrace.app.demo.run import run_demo
 
-    run_demo()
+    run_demo(port, keep_running=not end)

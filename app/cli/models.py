@@ -1,10 +1,15 @@
 """`sinktrace models`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from sinktrace.app.cli.columns import echo_columns
+from sinktrace.app.cli.training_files import check_complete, optional_training_files
+
+if TYPE_CHECKING:
+    from sinktrace.ingest.options import ReadOptions
 
 
 @click.group()
@@ -14,13 +19,35 @@ def models() -> None:
 
 @models.command()
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-def add(folder: Path) -> None:
-    """Check a bundle, store a copy and print its version."""
-    from sinktrace.app.context import open_context
-    from sinktrace.app.registry.service import add_bundle
+@optional_training_files
+def add(
+    folder: Path,
+    edges: Path | None,
+    nodes: Path | None,
+    labels: Path | None,
+    read_options: "ReadOptions",
+) -> None:
+    """Check a bundle, store a copy and print its version.
 
+    Given the files and reading options that it was trained with, store its training data too, so
+    that it can be retrained.
+    """
+    from sinktrace.app.context import open_context
+    from sinktrace.app.registry.lineage import store_history
+    from sinktrace.app.registry.service import add_bundle
+    from sinktrace.ingest.reader import read_graph
+    from sinktrace.models.manifest import read_manifest
+
+    check_complete(edges, nodes, labels)
     with open_context() as context:
-        click.echo(add_bundle(context, folder))
+        manifest, history = read_manifest(folder), None
+        if edges:
+            from sinktrace.training.pipeline import options_for
+            from sinktrace.training.retraining_history import training_period
+
+            reading = read_graph(edges, nodes, labels, options_for(manifest, read_options))
+            history = store_history(context, training_period(manifest, reading))
+        click.echo(add_bundle(context, folder, history))
 
 
 @models.command("list")
@@ -44,9 +71,21 @@ def list_() -> None:
 @click.argument("version")
 def promote(version: str) -> None:
     """Make a stored model live. A running service needs no restart."""
+    from sinktrace.app.audit.log import COMMAND_LINE
     from sinktrace.app.context import open_context
     from sinktrace.app.registry import service
 
     with open_context() as context:
-        service.promote(context, version, "command line")
+        service.promote(context, version, COMMAND_LINE)
     click.echo(f"{version} is live.")
+
+
+@models.command()
+def rollback() -> None:
+    """Undo the latest promotion."""
+    from sinktrace.app.audit.log import COMMAND_LINE
+    from sinktrace.app.context import open_context
+    from sinktrace.app.registry.service import roll_back
+
+    with open_context() as context:
+        click.echo(f"{roll_back(context, None, COMMAND_LINE)} is live.")

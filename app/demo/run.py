@@ -1,71 +1,74 @@
-"""Trains on one simulated month, serves the model, and scores the next month over HTTP."""
+"""Trains on one simulated month, serves the model, and scores the months after it over HTTP."""
 
 import shlex
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 
 import click
 
+from sinktrace.app.access.credentials import new_password
 from sinktrace.app.access.keys import create_key
+from sinktrace.app.access.people import create_person
 from sinktrace.app.access.roles import Role
+from sinktrace.app.audit.log import COMMAND_LINE
 from sinktrace.app.cli.columns import echo_columns
-from sinktrace.app.context import open_context
+from sinktrace.app.context import Context, open_context
 from sinktrace.app.demo.client import Client
-from sinktrace.app.processes import start_child, stop_child
-from sinktrace.app.registry.service import add_bundle, promote
+from sinktrace.app.demo.months import review, train_live_model, write_month
+from sinktrace.app.errors import SetupError
+from sinktrace.app.processes import on_stop_signal, start_child, stop_child
 from sinktrace.app.settings import Settings
 from sinktrace.app.web.server import address, listen, serve
-from sinktrace.ingest.reader import read_graph
-from sinktrace.training.simulate import simulate
 
-_ACCOUNTS = 1500
 _SHOWN = 10
+_REVIEWED_MONTHS, _OPEN_MONTH, _SPARE_MONTH = (2, 3), 4, 5
 
 
-def run_demo() -> None:
+def run_demo(port: int, keep_running: bool) -> None:
     folder = Path(tempfile.mkdtemp(prefix="sinktrace-demo-"))
     # The demo keeps to its own folder, whatever service the environment points at.
     settings = Settings.from_environment().model_copy(
         update={"home": folder / "home", "database_url": None, "storage_url": None}
     )
     click.echo("All data in this demo is simulated. It shows the workflow, not the accuracy.\n")
-    with open_context(settings) as context, _service(settings) as service_address:
+    with open_context(settings) as context, _service(settings, port) as (service, at):
         click.echo("1. Training on a simulated January of payments")
-        _train(folder, settings.device)
-        version = add_bundle(context, folder / "bundle")
-        promote(context, version, "demo")
+        version = train_live_model(context, folder)
         with context.database.write() as session:
-            client = Client(service_address, create_key(session, "demo", Role.ADMIN))
-        click.echo(f"2. Serving model {version} on {service_address}")
-        click.echo("3. Posting the 30 days that follow\n")
-        simulate(_ACCOUNTS, seed=1, start="2026-01-31").write(folder / "february")
-        batch_id = client.submit(folder / "february" / "edges.csv")
+            client = Client(at, create_key(session, "demo", Role.ADMIN))
+        click.echo(f"2. Serving model {version}")
+        click.echo("3. Posting February and March, and deciding their alerts by script")
+        for number in _REVIEWED_MONTHS:
+            edges, illicit = write_month(folder, number)
+            batch_id = client.submit(edges)
+            client.wait_for_queue(batch_id)
+            review(context, batch_id, illicit)
+        click.echo("4. Posting April, whose alerts are yours\n")
+        batch_id = client.submit(write_month(folder, _OPEN_MONTH)[0])
         _show_queue(client.wait_for_queue(batch_id))
-    _show_next_steps(folder, client.key, batch_id)
+        if keep_running:
+            on_stop_signal(service.terminate)
+        _show_next_steps(context, folder, client, batch_id, keep_running)
+        if keep_running:
+            service.join()
+            if service.exitcode:
+                raise SetupError("The demo's service has stopped by itself.")
 
 
 @contextmanager
-def _service(settings: Settings) -> Iterator[str]:
-    with listen("127.0.0.1", 0) as listener:
+def _service(settings: Settings, port: int) -> Iterator[tuple[BaseProcess, str]]:
+    with listen("127.0.0.1", port) as listener:
         service_address = address(listener)
         service = start_child(serve, settings, listener)
     try:
-        yield service_address
+        yield service, service_address
     finally:
         stop_child(service)
-
-
-def _train(folder: Path, device: str) -> None:
-    from sinktrace.training.train import train
-
-    history = folder / "january"
-    simulate(_ACCOUNTS, seed=0, start="2026-01-01").write(history)
-    reading = read_graph(history / "edges.csv", labels=history / "labels.csv")
-    train(reading.graph, reading.labels, device=device).save(folder / "bundle")
 
 
 def _show_queue(queue: dict[str, Any]) -> None:
@@ -88,15 +91,25 @@ def _show_queue(queue: dict[str, Any]) -> None:
     )
 
 
-def _show_next_steps(folder: Path, key: str, batch_id: str) -> None:
+def _show_next_steps(
+    context: Context, folder: Path, client: Client, batch_id: str, running: bool
+) -> None:
+    passwords = {role: new_password() for role in (Role.ANALYST, Role.ADMIN)}
+    with context.database.write() as session:
+        for role, password in passwords.items():
+            create_person(session, COMMAND_LINE, role.value, role, password)
     home, program = shlex.quote(str(folder / "home")), shlex.quote(sys.argv[0])
-    edges = shlex.quote(f"edges=@{folder / 'february' / 'edges.csv'}")
-    curl, batches = f"curl -H 'Authorization: Bearer {key}'", "http://127.0.0.1:8000/v1/batches"
-    click.echo(
-        "\nThe demo has stopped its service. To start it again, with its API page at "
-        "http://127.0.0.1:8000/docs:\n\n"
-        f"  SINKTRACE_HOME={home} {program} serve\n\n"
-        "Then, in another terminal, fetch the queue or post a batch:\n\n"
-        f"  {curl} '{batches}/{batch_id}/queue?limit=3'\n"
-        f"  {curl} -F {edges} {batches}"
-    )
+    start = f"  SINKTRACE_HOME={home} {program} serve --port {client.address.rpartition(':')[2]}"
+    edges = shlex.quote(f"edges=@{write_month(folder, _SPARE_MONTH)[0]}")
+    curl, batches = f"curl -H 'Authorization: Bearer {client.key}'", f"{client.address}/v1/batches"
+    lines = [
+        f"\nFetch that queue from the API ({client.address}/docs), or post May:\n",
+        f"  {curl} '{batches}/{batch_id}/queue?limit=3'",
+        f"  {curl} -F {edges} {batches}",
+        f"\nThe workbench is at {client.address}",
+        "Escalate an alert as the analyst, then confirm it and retrain as the admin:\n",
+        *(f"  Name: {role:<8} Password: {password}" for role, password in passwords.items()),
+        f"\n{'It runs until Ctrl-C' if running else 'The demo ends here'}. To start it again:\n",
+        start,
+    ]
+    click.echo("\n".join(lines))

@@ -1,8 +1,45 @@
+"""Measuring a batch's drift, from what its scoring stored. The input is not read again."""
+
+from typing import Any
+
 from sqlalchemy.orm import Session
 
+from sinktrace.app.batches.results import MEASURES, SCORES, Results
 from sinktrace.app.batches.tables import Batch
-from sinktrace.app.jobs.queue import JobQueue
+from sinktrace.app.errors import NotFoundError
+from sinktrace.app.health.tables import HealthCheck
+from sinktrace.app.jobs.job import Bench, Job
+from sinktrace.app.jobs.queue import JobQueue, Priority
+from sinktrace.app.registry.service import read_bundle_file
+from sinktrace.models.drift import DRIFT_FILE, FEWEST_NODES, Reference, measure_drift
+from sinktrace.models.ranking import ScoreSummary
 
 
 def request_health_check(session: Session, jobs: JobQueue, batch: Batch) -> None:
-    """Have a done batch's drift measured."""
+    """Have a done batch's drift measured, unless it is too small to judge."""
+    if ScoreSummary.model_validate(batch.summary).nodes >= FEWEST_NODES:
+        jobs.add(session, HealthCheck(owner=batch.owner, batch_id=batch.id), Priority.BACKGROUND)
+
+
+def _measure(bench: Bench, check: HealthCheck) -> dict[str, Any]:
+    context = bench.context
+    with context.database.read() as session:
+        batch = session.get(Batch, check.batch_id)
+    if batch is None:
+        raise NotFoundError("The batch has been deleted.")
+    document = read_bundle_file(context, batch.bundle_version, DRIFT_FILE)
+    results = Results(context, batch.id)
+    drift = measure_drift(
+        Reference.model_validate_json(document),
+        results.table(MEASURES),
+        results.table(SCORES, ["score", "cluster"]),
+    )
+    return {
+        "feature_psi": drift.features[0].psi,
+        "cluster_psi": drift.clusters.psi,
+        "score_psi": drift.scores.psi,
+        "drift": drift.model_dump(mode="json"),
+    }
+
+
+CHECK_HEALTH = Job(HealthCheck, _measure)

@@ -12,10 +12,13 @@ from sinktrace.app.web.problems import problems
 router = APIRouter(prefix="/v1/models", tags=["Models"], responses=problems(401, 403))
 
 Reader = Annotated[Caller, requires(Permission.READ_MODELS)]
+Promoter = Annotated[Caller, requires(Permission.PROMOTE_MODELS)]
 Version = Annotated[str, Path(description="As `sinktrace models add` printed it.")]
 
 # Whoever trained the bundle wrote the report, so it may not act as a page of this service.
-_REPORT_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+_REPORT_POLICY = (
+    "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'"
+)
 
 
 @router.get("")
@@ -35,17 +38,19 @@ def get_model(context: AppContext, _: Reader, version: Version) -> Model:
 
 
 @router.post("/{version}/promote", responses=problems(404, 409))
-def promote_model(
-    context: AppContext,
-    caller: Annotated[Caller, requires(Permission.PROMOTE_MODELS)],
-    version: Version,
-) -> Model:
+def promote_model(context: AppContext, caller: Promoter, version: Version) -> Model:
     """Make a model live, once its stored files pass their hashes.
 
-    Batches that are already accepted keep their model. To roll back, promote the earlier one.
+    Batches that are already accepted keep their model.
     """
     service.promote(context, version, caller.name)
     return get_model(context, caller, version)
+
+
+@router.post("/{version}/rollback", responses=problems(404, 409))
+def roll_back_model(context: AppContext, caller: Promoter, version: Version) -> Model:
+    """Undo this live model's promotion. The answer is the model that is live again."""
+    return get_model(context, caller, service.roll_back(context, version, caller.name))
 
 
 @router.get(

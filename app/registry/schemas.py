@@ -13,6 +13,10 @@ class Model(BaseModel):
     live: bool = Field(description="Whether it scores the batches that are accepted now.")
     added_at: datetime
     method: str = Field(examples=["auto"])
+    has_training_data: bool = Field(description="Whether it can be retrained.")
+    retrained_from: str | None = Field(
+        description="The model that was live when it learned from decisions.", examples=[None]
+    )
     manifest: dict[str, Any] = Field(
         description="The bundle's manifest: its inputs, settings, metrics and file hashes.",
         examples=[{"method": "auto", "inputs": {"uses_amounts": True, "uses_times": True}}],
@@ -25,6 +29,8 @@ class Model(BaseModel):
             live=bundle.version == live_version,
             added_at=bundle.added_at,
             method=bundle.manifest["method"],
+            has_training_data=bundle.history is not None,
+            retrained_from=bundle.parent,
             manifest=bundle.manifest,
         )
 

@@ -9,30 +9,54 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from sinktrace.app.audit.log import COMMAND_LINE, record
 from sinktrace.app.context import Context
 from sinktrace.app.database import take_turns
-from sinktrace.app.errors import NotFoundError
+from sinktrace.app.errors import ConflictError, NotFoundError
 from sinktrace.app.registry.tables import Promotion, StoredBundle
 from sinktrace.models.errors import BundleError
 from sinktrace.models.manifest import MANIFEST_FILE, read_manifest, sha256
 
 
-def add_bundle(context: Context, folder: Path) -> str:
+def add_bundle(
+    context: Context, folder: Path, history: str | None = None, actor: str = COMMAND_LINE
+) -> str:
     """Check a bundle and store a copy. Adding it again mends a stored copy that is damaged."""
     from sinktrace.models.bundle import load_bundle
 
-    manifest = read_manifest(folder)
+    read_manifest(folder)
     load_bundle(folder, "cpu")
+    version = store_files(context, folder)
+    with context.database.write() as session:
+        register(context, session, actor, version, history)
+    return version
+
+
+def store_files(context: Context, folder: Path) -> str:
+    """Copy a bundle to storage, where it is no model until `register` lists it."""
+    manifest = read_manifest(folder)
     with tempfile.TemporaryDirectory(dir=context.scratch) as copies:
         for name in [*manifest.files, MANIFEST_FILE]:
             copy = shutil.copyfile(folder / name, Path(copies, name))
             context.storage.move_in(copy, f"{_folder(manifest.version)}/{name}")
-    _check_stored(context, manifest.version)
-    with context.database.write() as session:
-        take_turns(session.connection(), "bundles")
-        described = manifest.model_dump(mode="json")
-        session.merge(StoredBundle(version=manifest.version, manifest=described))
     return manifest.version
+
+
+def register(
+    context: Context,
+    session: Session,
+    actor: str,
+    version: str,
+    history: str | None,
+    parent: str | None = None,
+) -> None:
+    with bundle_folder(context, version) as folder:
+        manifest = read_manifest(folder).model_dump(mode="json")
+    take_turns(session.connection(), "bundles")
+    bundle = session.merge(StoredBundle(version=version, manifest=manifest))
+    bundle.history, bundle.parent = bundle.history or history, bundle.parent or parent
+    details = {"training_data": bundle.history, "retrained_from": bundle.parent}
+    record(session, actor, "model.add", version, details)
 
 
 def promote(context: Context, version: str, promoted_by: str) -> None:
@@ -41,8 +65,40 @@ def promote(context: Context, version: str, promoted_by: str) -> None:
         find_bundle(session, version)
     _check_stored(context, version)
     with context.database.write() as session:
-        if live_version(session) != version:
+        take_turns(session.connection(), "bundles")
+        if (live := live_version(session)) != version:
             session.add(Promotion(version=version, promoted_by=promoted_by))
+            record(session, promoted_by, "model.promote", version, {"replaces": live})
+
+
+def roll_back(context: Context, version: str | None, actor: str) -> str:
+    """Undo the latest promotion, which must be of `version` if one is given. Returns the live."""
+    with context.database.write() as session:
+        take_turns(session.connection(), "bundles")
+        live, earlier = live_version(session), rollback_target(session)
+        if version is not None and find_bundle(session, version).version != live:
+            raise ConflictError(f"The model {version} is not live, so it cannot be rolled back.")
+        if earlier is None:
+            raise ConflictError("No model was live before, so there is none to roll back to.")
+        _check_stored(context, earlier)
+        session.add(Promotion(version=earlier, promoted_by=actor, is_rollback=True))
+        record(session, actor, "model.rollback", earlier, {"replaces": live})
+    return earlier
+
+
+def list_promotions(session: Session) -> Sequence[Promotion]:
+    """Oldest first."""
+    return session.scalars(select(Promotion).order_by(Promotion.id)).all()
+
+
+def rollback_target(session: Session) -> str | None:
+    standing: list[str] = []
+    for promotion in list_promotions(session):
+        if promotion.is_rollback:
+            standing.pop()
+        else:
+            standing.append(promotion.version)
+    return standing[-2] if len(standing) > 1 else None
 
 
 def live_version(session: Session) -> str | None:

@@ -1,22 +1,27 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from sinktrace.app.database import Table, now
 
 
 class StoredBundle(Table):
+    """`history` names the labelled data that it began from, where that is stored. A bundle with a
+    `parent` also learned from decisions, while that one was live."""
+
     __tablename__ = "bundles"
 
     version: Mapped[str] = mapped_column(primary_key=True)
     manifest: Mapped[dict[str, Any]]
     added_at: Mapped[datetime] = mapped_column(default=now)
+    history: Mapped[str | None]
+    parent: Mapped[str | None]
 
 
 class Promotion(Table):
-    """The bundle of the latest promotion is live."""
+    """The bundle of the latest promotion is live. A rollback undoes the promotion before it."""
 
     __tablename__ = "promotions"
 
@@ -24,3 +29,4 @@ class Promotion(Table):
     version: Mapped[str] = mapped_column(ForeignKey(StoredBundle.version))
     promoted_by: Mapped[str]
     promoted_at: Mapped[datetime] = mapped_column(default=now)
+    is_rollback: Mapped[bool] = mapped_column(server_default=false())

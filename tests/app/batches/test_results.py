@@ -5,7 +5,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from sinktrace.app.batches.results import ROWS_PER_GROUP, SCORES, SET_ASIDE, Results
+from sinktrace.app.batches.results import SCORES, SET_ASIDE, Results
+from sinktrace.app.batches.row_files import ROWS_PER_GROUP
 from sinktrace.app.errors import NotFoundError
 from sinktrace.ingest.export import csv_chunks
 from sinktrace.ingest.options import Limits, ReadOptions

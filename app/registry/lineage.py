@@ -1,0 +1,53 @@
+"""What a stored model learned from: its training data, and any decisions."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sinktrace.app.batches.row_files import RowFile
+from sinktrace.app.context import Context
+from sinktrace.app.registry.tables import StoredBundle
+from sinktrace.training.retraining_plan import Decision
+
+if TYPE_CHECKING:
+    from sinktrace.training.samples import Sample
+
+
+def store_history(context: Context, sample: "Sample") -> str:
+    """Returns its name: the hash of its content, so models with one history share one copy."""
+    from sinktrace.training.retraining_history import write_history
+    from sinktrace.training.train import content_hash
+
+    name = content_hash(sample)
+    with tempfile.TemporaryDirectory(dir=context.scratch) as folder:
+        write_history(sample, Path(folder))
+        for file in list(Path(folder).iterdir()):
+            context.storage.move_in(file, f"histories/{name}/{file.name}")
+    return name
+
+
+def load_history(context: Context, name: str) -> "Sample":
+    from sinktrace.training.retraining_history import read_history
+
+    with context.storage.local_folder(f"histories/{name}", context.scratch) as folder:
+        return read_history(folder, name)
+
+
+def store_learned(context: Context, version: str, decisions: Sequence[Decision]) -> None:
+    table = pa.Table.from_pylist([each._asdict() for each in decisions])
+    RowFile(context, _learned_key(version)).write(table)
+
+
+def load_learned(context: Context, bundle: StoredBundle) -> list[Decision]:
+    if bundle.parent is None:
+        return []
+    with context.storage.open(_learned_key(bundle.version)) as file:
+        return [Decision(**row) for row in pq.read_table(file).to_pylist()]
+
+
+def _learned_key(version: str) -> str:
+    return f"learned/{version}/decisions.parquet"

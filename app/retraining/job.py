@@ -1,0 +1,90 @@
+"""Training a candidate. It is stored and compared here, and never promoted."""
+
+import functools
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from sinktrace.app.audit.log import record
+from sinktrace.app.context import Context
+from sinktrace.app.database import now
+from sinktrace.app.jobs.job import Bench, Job
+from sinktrace.app.jobs.queue import JobQueue
+from sinktrace.app.jobs.tables import Status
+from sinktrace.app.registry import lineage
+from sinktrace.app.registry.service import find_bundle, register, store_files
+from sinktrace.app.retraining.service import latest_decisions
+from sinktrace.app.retraining.tables import Retraining
+from sinktrace.models.errors import InputError
+from sinktrace.training.retraining_plan import check_something_is_new, hold_out
+from sinktrace.training.retraining_schema import RetrainingResult
+from sinktrace.training.settings import Progress
+
+
+def train_candidate(bench: Bench, base: str, progress: Progress) -> dict[str, Any]:
+    from sinktrace.app.retraining.evidence import gather
+    from sinktrace.models.bundle import load_bundle
+    from sinktrace.training.retraining import retrain
+    from sinktrace.training.retraining_comparison import caveats, compare, count_outcomes, summarise
+
+    context, live = bench.context, bench.bundle(base)
+    progress("Reading the decided batches", 0, 1)
+    with context.database.read() as session:
+        stored, decisions = find_bundle(session, base), latest_decisions(session)
+    history = lineage.load_history(context, str(stored.history))
+    already = lineage.load_learned(context, stored)
+    evidence = gather(context, live.manifest, decisions)
+    usable = [each for each in decisions if each.batch in evidence.batches]
+    try:
+        check_something_is_new(usable, already)
+    except InputError as error:
+        raise InputError(" ".join([*evidence.notes[:5], str(error)])) from None
+    progress("Reading the decided batches", 1, 1)
+
+    held_out, device = hold_out(usable, already), context.settings.device
+    learned = sorted(set(usable) - set(held_out))
+    graphs = {batch: graph for batch, (graph, _) in evidence.batches.items()}
+    trained = retrain(live.manifest, history, graphs, decisions, held_out, device, progress)
+    progress("Comparing with the live model", 0, 1)
+    with tempfile.TemporaryDirectory(dir=context.scratch) as folder:
+        trained.save(folder, {"history": str(stored.history)})
+        candidate = load_bundle(folder, device)
+        version = store_files(context, Path(folder))
+    lineage.store_learned(context, version, learned)
+    comparison = compare(live, candidate, history, evidence.batches, held_out) if held_out else None
+    result = RetrainingResult(
+        summary=summarise(comparison),
+        learned=count_outcomes(learned),
+        held_out=count_outcomes(held_out),
+        comparison=comparison,
+        notes=[*evidence.notes, *caveats(comparison)],
+    )
+    return {"candidate": version, "result": result.model_dump(mode="json")}
+
+
+def retrain_here(context: Context, retraining: Retraining, progress: Progress) -> None:
+    """In this process. The row is stored only at the end, so a killed run leaves none waiting."""
+    retraining.created_at = retraining.started_at = now()
+    for column, value in train_candidate(Bench(context), retraining.base, progress).items():
+        setattr(retraining, column, value)
+    retraining.end(Status.DONE)
+    with context.database.write() as session:
+        session.add(retraining)
+        actor, details = retraining.requested_by, {"base": retraining.base}
+        record(session, actor, "retraining.start", retraining.id, details)
+        _register(context, session, None, retraining)
+
+
+def _work(bench: Bench, retraining: Retraining) -> dict[str, Any]:
+    announce = functools.lru_cache(1)(lambda stage: bench.announce(retraining, stage))
+    return train_candidate(bench, retraining.base, lambda stage, *_: announce(stage))
+
+
+def _register(context: Context, session: Session, _: JobQueue | None, row: Retraining) -> None:
+    history = find_bundle(session, row.base).history
+    register(context, session, row.requested_by, str(row.candidate), history, row.base)
+
+
+RETRAIN = Job(Retraining, _work, finish=_register)

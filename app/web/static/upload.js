@@ -1,0 +1,73 @@
+// The upload form: drop zones, and a request that tells its progress, which fetch cannot.
+(() => {
+  const form = document.getElementById("upload");
+  if (!form) return;
+  const [send, sending, stop, failure] = ["send", "sending", "stop", "upload-failure"].map((id) =>
+    document.getElementById(id),
+  );
+  const size = (bytes) => (bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`);
+
+  function fail(message) {
+    failure.textContent = message;
+    failure.hidden = !message;
+  }
+
+  // A file that misses a zone would otherwise replace the page.
+  for (const name of ["dragover", "drop"]) document.addEventListener(name, (e) => e.preventDefault());
+
+  for (const zone of form.querySelectorAll(".drop")) {
+    const input = zone.querySelector("input");
+    const label = zone.querySelector("[data-file]");
+    const prompt = [...label.childNodes];
+    const show = () => {
+      const [file] = input.files;
+      label.replaceChildren(...(file ? [`${file.name} · ${size(file.size)}`] : prompt));
+      zone.classList.toggle("filled", Boolean(file));
+      fail("");
+    };
+    input.addEventListener("change", show);
+    window.addEventListener("pageshow", show);
+    zone.addEventListener("dragover", () => zone.classList.add("over"));
+    zone.addEventListener("dragleave", () => zone.classList.remove("over"));
+    zone.addEventListener("drop", ({ dataTransfer }) => {
+      zone.classList.remove("over");
+      if (dataTransfer.files.length !== 1) return fail("Drop one file in each box.");
+      input.files = dataTransfer.files;
+      show();
+    });
+  }
+
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    if (send.disabled) return;
+    const body = new FormData(form);
+    // A browser reports a refusal in mid-upload as a lost connection, so the size is checked here.
+    const most = Number(form.dataset.mostBytes);
+    if (body.get("edges").size + body.get("nodes").size > most) {
+      return fail(`The upload is over the ${size(most)} that this service takes.`);
+    }
+    const request = new XMLHttpRequest();
+    const busy = (is) => {
+      send.disabled = is;
+      sending.hidden = !is;
+    };
+    request.upload.onprogress = ({ loaded, total }) => {
+      sending.querySelector("progress").value = loaded / total;
+      sending.querySelector("[role=status]").textContent = `${size(loaded)} of ${size(total)}`;
+    };
+    request.onload = () => {
+      if (request.status === 202) location.assign(`/batches/${request.response.id}`);
+      else if (request.status === 401) fail("Your session has ended. Load the page again to sign in.");
+      else fail(request.response?.detail ?? `The upload was refused with status ${request.status}.`);
+    };
+    request.onerror = () => fail("The upload was cut off. Check the list below before you try again.");
+    request.onloadend = () => busy(false);
+    stop.onclick = () => request.abort();
+    request.open("POST", "/v1/batches");
+    request.responseType = "json";
+    for (const header of Object.entries(workbench.csrfHeaders)) request.setRequestHeader(...header);
+    fail("");
+    busy(true);
+    request.send(body);
+  });
+})();
