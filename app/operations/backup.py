@@ -1,0 +1,131 @@
+"""A backup is a folder: one moment of the database as a SQLite file, and the stored files."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+
+from sinktrace.app.audit.log import COMMAND_LINE, record
+from sinktrace.app.audit.tables import AuditHead
+from sinktrace.app.batches.folders import batch_folder, input_folder, result_folder
+from sinktrace.app.batches.tables import Batch
+from sinktrace.app.context import Context
+from sinktrace.app.database import Database, now
+from sinktrace.app.errors import ConflictError
+from sinktrace.app.jobs.tables import Status
+from sinktrace.app.migrations.upgrade import upgrade
+from sinktrace.app.operations.table_copy import copy_tables, is_empty
+
+MANIFEST, DATABASE, STORAGE = "backup.json", "database.sqlite", "storage"
+_TRIES = 3
+
+
+class BackupManifest(BaseModel):
+    """`files` gives each file's SHA-256."""
+
+    format: Literal[1] = 1
+    release: str
+    made_at: datetime
+    batches: int
+    audit_head: str
+    files: dict[str, str]
+
+
+def back_up(context: Context, target: Path) -> BackupManifest:
+    """The service may be running. The folder appears whole or not at all."""
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise ConflictError(f"{target} is not an empty folder. Name a new one.")
+    target = target.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with context.database.write() as session:
+        if is_empty(session.connection()):
+            raise ConflictError(
+                "The database holds nothing. Check SINKTRACE_HOME and SINKTRACE_DATABASE_URL."
+            )
+        record(session, COMMAND_LINE, "service.backup", target.name)
+    partial = Path(tempfile.mkdtemp(".partial", f"{target.name}.", target.parent))
+    try:
+        manifest = _fill(context, partial)
+        (partial / MANIFEST).write_text(manifest.model_dump_json(indent=1))
+        os.sync()
+        partial.replace(target)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+    return manifest
+
+
+def file_hashes(folder: Path) -> dict[str, str]:
+    hashes = {}
+    for path in sorted(filter(Path.is_file, folder.rglob("*"))):
+        with path.open("rb") as file:
+            hashes[str(path.relative_to(folder))] = hashlib.file_digest(file, "sha256").hexdigest()
+    return hashes
+
+
+@contextmanager
+def sqlite_file(file: Path) -> Iterator[Database]:
+    """The file as a database at this release's schema."""
+    database = Database(sa.URL.create("sqlite", database=str(file)))
+    try:
+        upgrade(database)
+        yield database
+    finally:
+        database.engine.dispose()
+
+
+def _fill(context: Context, folder: Path) -> BackupManifest:
+    """Files are stored before their rows, so only a deletion can leave a copied row without one."""
+    for _ in range(_TRIES):
+        made_at = now()
+        (folder / DATABASE).unlink(missing_ok=True)
+        with context.database.read() as live, sqlite_file(folder / DATABASE) as copy:
+            with copy.write() as session:
+                copy_tables(live.connection(), session.connection())
+            statuses = {
+                row.id: row.status for row in live.execute(sa.select(Batch.id, Batch.status))
+            }
+            number, last_hash = live.execute(sa.select(AuditHead.number, AuditHead.hash)).one()
+        missing = _copy_files(context, statuses, folder / STORAGE)
+        with context.database.read() as live:
+            deleted = statuses.keys() - set(live.scalars(sa.select(Batch.id)))
+        if missing and not deleted:
+            raise ConflictError(
+                f"The storage lacks {min(missing)}, and {len(missing) - 1:,} more folders that the "
+                "database lists. Check SINKTRACE_STORAGE_URL, or delete the batch if it is lost."
+            )
+        if not deleted:
+            return BackupManifest(
+                release=version("sinktrace"),
+                made_at=made_at,
+                batches=len(statuses),
+                audit_head=f"{number}:{last_hash}",
+                files=file_hashes(folder),
+            )
+        for batch_id in deleted:
+            shutil.rmtree(folder / STORAGE / batch_folder(batch_id), ignore_errors=True)
+    raise ConflictError("Batches kept being deleted during the backup. Try again afterwards.")
+
+
+def _copy_files(context: Context, statuses: dict[str, str], folder: Path) -> set[str]:
+    """Of a batch that is not done, only the input is worth having. Returns the missing folders."""
+    wanted = {input_folder(batch_id) for batch_id in statuses}
+    wanted |= {result_folder(each) for each, status in statuses.items() if status == Status.DONE}
+    for key in context.storage.keys():
+        of_a_batch, file = key.startswith(batch_folder("")), folder / key
+        if (of_a_batch and "/".join(key.split("/")[:3]) not in wanted) or file.exists():
+            continue
+        file.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            context.storage.fetch(key, file)
+        except FileNotFoundError:
+            file.unlink(missing_ok=True)
+    return {key for key in wanted if not (folder / key).exists()}

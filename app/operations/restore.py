@@ -1,0 +1,75 @@
+"""Puts a backup into an empty service, on any database and storage."""
+
+import shutil
+from pathlib import Path
+
+from pydantic import ValidationError
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from sinktrace.app.context import Context
+from sinktrace.app.errors import ConflictError
+from sinktrace.app.jobs.catalogue import JOBS
+from sinktrace.app.jobs.queue import JobQueue
+from sinktrace.app.jobs.tables import UNFINISHED, Status
+from sinktrace.app.operations.backup import (
+    DATABASE,
+    MANIFEST,
+    STORAGE,
+    BackupManifest,
+    file_hashes,
+    sqlite_file,
+)
+from sinktrace.app.operations.table_copy import copy_tables, is_empty
+from sinktrace.models.errors import InputError
+
+
+def restore(context: Context, folder: Path) -> BackupManifest:
+    """The rows come last, in one transaction, so a restore that is cut off can be run again."""
+    with context.database.read() as session:
+        _check_empty(session)
+    manifest, jobs = _checked_manifest(folder), JobQueue(context.database)
+    # An earlier release's backup is upgraded on the way, which must not change the backup.
+    with sqlite_file(shutil.copyfile(folder / DATABASE, context.scratch / DATABASE)) as saved:
+        for name in manifest.files:
+            if name.startswith(f"{STORAGE}/"):
+                copy = shutil.copyfile(folder / name, context.scratch / "restored")
+                context.storage.move_in(copy, name.removeprefix(f"{STORAGE}/"))
+        with saved.read() as source, context.database.write() as session:
+            _check_empty(session)
+            copy_tables(source.connection(), session.connection())
+            _queue_unfinished(session, jobs)
+    return manifest
+
+
+def _check_empty(session: Session) -> None:
+    if not is_empty(session.connection()):
+        raise ConflictError(
+            "This service already holds data, and a restore overwrites nothing. Set "
+            "SINKTRACE_HOME, or SINKTRACE_DATABASE_URL, to a new one."
+        )
+
+
+def _checked_manifest(folder: Path) -> BackupManifest:
+    try:
+        manifest = BackupManifest.model_validate_json((folder / MANIFEST).read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValidationError):
+        raise InputError(
+            f"{folder} is not a backup that this release can read: its {MANIFEST} is missing, "
+            "damaged or newer."
+        ) from None
+    found = file_hashes(folder)
+    for name, digest in manifest.files.items():
+        if found.get(name) != digest:
+            fault = "has changed" if name in found else "is missing"
+            raise InputError(f"The backup is damaged: {name} {fault}. Nothing was restored.")
+    return manifest
+
+
+def _queue_unfinished(session: Session, jobs: JobQueue) -> None:
+    for job in JOBS.values():
+        unfinished = select(job.table).where(job.table.status.in_(UNFINISHED))
+        for row in session.scalars(unfinished.order_by(job.table.created_at)).all():
+            row.status, row.attempts = Status.QUEUED, 0
+            row.stage = row.worker = row.started_at = None
+            jobs.add(session, row)

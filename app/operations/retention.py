@@ -1,0 +1,52 @@
+"""Deleting old batches, except those that decisions rest on or that still await review."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import select
+
+from sinktrace.app.alerts.outcomes import has_decisions
+from sinktrace.app.alerts.tables import UNRESOLVED, Alert, Flag
+from sinktrace.app.audit.log import COMMAND_LINE
+from sinktrace.app.batches.deletion import delete_batch
+from sinktrace.app.batches.tables import Batch
+from sinktrace.app.context import Context
+from sinktrace.app.errors import ConflictError, NotFoundError
+from sinktrace.app.operations.loose_folders import sweep_folders
+
+
+class Verdict(StrEnum):
+    DELETE = "delete"
+    DECIDED = "keep: decisions rest on it"
+    UNREVIEWED = "keep: it has open alerts"
+
+
+def prune(
+    context: Context, before: datetime, with_open_alerts: bool = False, dry_run: bool = False
+) -> Iterator[tuple[str, Verdict]]:
+    """Each batch that ended before this time, oldest first, with what became of it."""
+    with context.database.read() as session:
+        old = select(Batch.id).where(Batch.finished_at < before).order_by(Batch.finished_at)
+        batch_ids = session.scalars(old).all()
+    for batch_id in batch_ids:
+        verdict = _judge(context, batch_id, with_open_alerts)
+        if verdict == Verdict.DELETE and not dry_run:
+            try:
+                delete_batch(context, COMMAND_LINE, batch_id)
+            except ConflictError:
+                verdict = Verdict.DECIDED
+            except NotFoundError:
+                continue
+        yield batch_id, verdict
+    if not dry_run:
+        sweep_folders(context)
+
+
+def _judge(context: Context, batch_id: str, with_open_alerts: bool) -> Verdict:
+    waiting = select(Alert.id).join(Flag).where(Flag.batch_id == batch_id)
+    with context.database.read() as session:
+        if has_decisions(session, batch_id):
+            return Verdict.DECIDED
+        unreviewed = session.scalar(waiting.where(Alert.status.in_(UNRESOLVED)).limit(1))
+    return Verdict.UNREVIEWED if unreviewed and not with_open_alerts else Verdict.DELETE
