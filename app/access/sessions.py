@@ -39,7 +39,9 @@ def sign_in(
     with context.database.write() as session:
         seen = people.person_named(session, name)
         known = browser.mark if seen and tries.is_marked(seen, browser.mark) else None
-        try_id = tries.start_try(session, folded(name), browser.address, known)
+        # A new password starts a new count, so an admin's reset also lets its owner back in.
+        target = seen.password_hash if seen else folded(name)
+        try_id = tries.start_try(session, target, browser.address, known)
     matches = password_matches(seen.password_hash if seen else None, password)
     if seen is None:
         raise UnauthenticatedError(_WRONG)

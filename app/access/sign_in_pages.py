@@ -14,6 +14,7 @@ from sinktrace.app.access.credentials import digest, folded
 from sinktrace.app.access.guard import SESSION_COOKIE, has_csrf_token, identify, requires
 from sinktrace.app.access.roles import Caller, Permission
 from sinktrace.app.access.tables import Person
+from sinktrace.app.access.tries import WINDOW
 from sinktrace.app.context import Context
 from sinktrace.app.errors import ForbiddenError, TooManyError, UnauthenticatedError
 from sinktrace.app.web.dependencies import AppContext
@@ -71,9 +72,12 @@ async def sign_in(
     try:
         target = target if _OWN_PATH.fullmatch(target) else "/"
         return await _start_session(request, context, target, name, password)
-    except (UnauthenticatedError, TooManyError) as error:
-        status = 429 if isinstance(error, TooManyError) else 401
-        return _sign_in_form(request, target, status, name, str(error))
+    except UnauthenticatedError as error:
+        return _sign_in_form(request, target, 401, name, str(error))
+    except TooManyError as error:
+        response = _sign_in_form(request, target, 429, name, str(error))
+        response.headers["Retry-After"] = str(WINDOW.seconds)
+        return response
 
 
 @router.post("/sign-out")

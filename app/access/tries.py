@@ -23,11 +23,11 @@ FROM_ONE_PLACE, FROM_ANYWHERE = 5, 20
 SUSPECT_ADDRESS = 30
 
 
-def start_try(session: Session, name: str, address: str, known_browser: str | None) -> str:
+def start_try(session: Session, account: str, address: str, known_browser: str | None) -> str:
     """Count a try before its password is checked, so that a burst gets no more than a series."""
     take_turns(session.connection(), "password tries")
     session.execute(delete(PasswordTry).where(PasswordTry.made_at < now() - WINDOW))
-    limits: dict[str, float]
+    counted = []
     if known_browser:
         limits = {_bucket("browser", known_browser): FROM_ONE_PLACE}
     else:
@@ -35,15 +35,14 @@ def start_try(session: Session, name: str, address: str, known_browser: str | No
         suspect = session.execute(select(func.count()).where(PasswordTry.bucket == place))
         here = 1 if suspect.scalar_one() >= SUSPECT_ADDRESS else FROM_ONE_PLACE
         limits = {
-            _bucket("name at", address, name): here,
-            _bucket("name", name): FROM_ANYWHERE,
-            place: math.inf,
+            _bucket("account at", address, account): here,
+            _bucket("account", account): FROM_ANYWHERE,
         }
+        counted.append(place)
     for bucket, limit in limits.items():
-        if limit < math.inf:
-            _check_room(session, bucket, int(limit))
+        _check_room(session, bucket, limit)
     try_id = new_id()
-    session.add_all(PasswordTry(id=try_id, bucket=bucket) for bucket in limits)
+    session.add_all(PasswordTry(id=try_id, bucket=bucket) for bucket in (*limits, *counted))
     return try_id
 
 

@@ -1,13 +1,13 @@
 // The money trail: payers to the left, payees to the right. What is drawn never moves.
 (async () => {
-  const STEP = 6, MOST = 200, COLUMN = 230, ROW = 58;
+  const FIRST = 4, MOST = 200, COLUMN = 190, ROW = 60;
   const { api, page, id } = document.getElementById("trail").dataset;
   const part = (name) => document.getElementById(`trail-${name}`);
   const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
   const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
   const ask = (route, query) => workbench.api(`${api}/${route}?${new URLSearchParams(query)}`);
 
-  const label = { "font-family": getComputedStyle(document.body).fontFamily, "font-size": 11 };
+  const label = { "font-family": getComputedStyle(document.body).fontFamily, "font-size": 12 };
   const backed = { "text-background-color": "#fbfcfd", "text-background-opacity": 1 };
   const cy = cytoscape({
     container: part("canvas"),
@@ -18,7 +18,7 @@
     autounselectify: true,
     style: Object.entries({
       node: {
-        ...label, label: "data(label)", color: colour("ink"), width: 18, height: 18,
+        ...label, ...backed, label: "data(label)", color: colour("ink"), width: 18, height: 18,
         "text-wrap": "wrap", "text-valign": "bottom", "text-margin-y": 3,
         "background-color": colour("risk-low"),
       },
@@ -29,7 +29,8 @@
       "node.chosen": { "border-width": 2.5, "border-color": colour("navy") },
       edge: {
         ...label, ...backed, label: "data(label)", color: colour("muted"), width: 1.3,
-        "curve-style": "bezier", "line-color": colour("line-strong"),
+        "curve-style": "bezier", "loop-direction": "0deg", "loop-sweep": "50deg",
+        "line-color": colour("line-strong"),
         "target-arrow-shape": "triangle", "target-arrow-color": colour("line-strong"),
       },
       "edge.path": { width: 2.4, "line-color": colour("accent"), "target-arrow-color": colour("accent") },
@@ -38,11 +39,12 @@
 
   function shortened(text) {
     const letters = [...text.replace(/\s/g, " ")];
-    return letters.length > 20 ? `${letters.slice(0, 10).join("")}…${letters.slice(-6).join("")}` : letters.join("");
+    return letters.length > 13 ? `${letters.slice(0, 7).join("")}…${letters.slice(-4).join("")}` : letters.join("");
   }
 
   function linkLabel({ amount, asset, transfers }) {
     const digits = amount >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 };
+    if (amount > 0 && amount < 1e-4) digits.notation = "scientific";
     const sum = amount === null ? "" : `${amount.toLocaleString("en", digits)} ${asset ?? ""}`;
     return `${sum.trim()} ${transfers > 1 ? `(${transfers.toLocaleString("en")}×)` : ""}`.trim();
   }
@@ -112,7 +114,7 @@
   async function expand(node) {
     const { payers, payees } = hiddenAround(node);
     if (payers + payees) {
-      const most = Math.min(MOST, node.data("most") * 2 || STEP);
+      const most = Math.min(MOST, node.data("most") * 2 || FIRST);
       draw(await ask("trail", { id: node.data("name"), most }));
       node.data("most", most);
       fit();
@@ -144,8 +146,8 @@
   try {
     const subject = { id: JSON.parse(id) };
     const sinks = ask("sink-paths", subject);
-    draw(await ask("trail", { ...subject, most: STEP / 2 }));
-    choose(cy.$(".subject").data("most", STEP / 2));
+    draw(await ask("trail", { ...subject, most: FIRST }));
+    choose(cy.$(".subject").data("most", FIRST));
     fit();
     for (const button of document.querySelectorAll("[data-trail]")) {
       button.addEventListener("click", controls[button.dataset.trail]);

@@ -1,47 +1,180 @@
 import pytest
+from fastapi.routing import iter_route_contexts
 
-from sinktrace.app.access.roles import Role
+from sinktrace.app.access.roles import STAFF_ROLES, Role
+from sinktrace.app.web.application import create_app
+from tests.app.access.staff import hire, signed_in
 from tests.app.harness import refusal, run
 
-EVERYONE = "admin supervisor analyst auditor submitter"
-STAFF = "admin supervisor analyst auditor"
+ANYBODY = "anybody"
+SUPERVISORS = "admin supervisor"
+REVIEWERS = f"{SUPERVISORS} analyst"
+EXAMINERS = f"{SUPERVISORS} auditor"
+STAFF = f"{REVIEWERS} auditor"
+SUBMITTERS = f"{REVIEWERS} submitter"
+READERS = f"{STAFF} submitter"
 ALLOWED = {
-    "POST /v1/batches": "admin supervisor analyst submitter",
-    "GET /v1/batches": EVERYONE,
-    "GET /v1/batches/{batch_id}": EVERYONE,
-    "DELETE /v1/batches/{batch_id}": "admin supervisor",
-    "POST /v1/batches/{batch_id}/cancel": "admin supervisor analyst",
-    "GET /v1/batches/{batch_id}/queue": EVERYONE,
-    "GET /v1/batches/{batch_id}/overflow": EVERYONE,
-    "GET /v1/batches/{batch_id}/scores": EVERYONE,
-    "GET /v1/batches/{batch_id}/node": EVERYONE,
-    "GET /v1/batches/{batch_id}/report": EVERYONE,
-    "GET /v1/batches/{batch_id}/set-aside": EVERYONE,
-    "GET /v1/batches/{batch_id}/explanation": EVERYONE,
-    "POST /v1/batches/{batch_id}/explanation": "admin supervisor analyst",
+    "GET /": ANYBODY,
+    "GET /sign-in": ANYBODY,
+    "POST /sign-in": ANYBODY,
+    "GET /healthz": ANYBODY,
+    "GET /readyz": ANYBODY,
+    "GET /docs": ANYBODY,
+    "GET /openapi.json": ANYBODY,
+    "GET /v1/batches": READERS,
+    "GET /v1/batches/{batch_id}": READERS,
+    "GET /v1/batches/{batch_id}/columns": READERS,
+    "GET /v1/batches/{batch_id}/queue": READERS,
+    "GET /v1/batches/{batch_id}/overflow": READERS,
+    "GET /v1/batches/{batch_id}/scores": READERS,
+    "GET /v1/batches/{batch_id}/node": READERS,
+    "GET /v1/batches/{batch_id}/report": READERS,
+    "GET /v1/batches/{batch_id}/set-aside": READERS,
+    "GET /v1/batches/{batch_id}/explanation": READERS,
+    "GET /batches": READERS,
+    "GET /batches/{batch_id}": READERS,
+    "POST /v1/batches": SUBMITTERS,
+    "POST /v1/batches/{batch_id}/resubmit": SUBMITTERS,
+    "POST /batches/{batch_id}/resubmit": SUBMITTERS,
+    "GET /v1/alerts": STAFF,
+    "GET /v1/alerts/{number}": STAFF,
+    "GET /v1/batches/{batch_id}/transfers": STAFF,
+    "GET /v1/batches/{batch_id}/trail": STAFF,
+    "GET /v1/batches/{batch_id}/sink-paths": STAFF,
+    "GET /v1/batches/{batch_id}/related-alerts": STAFF,
+    "GET /v1/clearances": STAFF,
     "GET /v1/models": STAFF,
     "GET /v1/models/{version}": STAFF,
     "GET /v1/models/{version}/report": STAFF,
+    "GET /v1/retrainings": STAFF,
+    "GET /v1/retrainings/{retraining_id}": STAFF,
+    "GET /v1/health": STAFF,
+    "GET /v1/health/{batch_id}": STAFF,
+    "GET /v1/health/{batch_id}/sample": STAFF,
+    "GET /alerts": STAFF,
+    "GET /alerts/{number}": STAFF,
+    "GET /batches/{batch_id}/queue": STAFF,
+    "GET /batches/{batch_id}/node": STAFF,
+    "GET /batches/{batch_id}/node/reasons": STAFF,
+    "GET /batches/{batch_id}/node/transfers": STAFF,
+    "GET /clearances": STAFF,
+    "GET /models": STAFF,
+    "GET /models/{version}": STAFF,
+    "GET /health": STAFF,
+    "GET /health/{batch_id}": STAFF,
+    "GET /account": STAFF,
+    "POST /account": STAFF,
+    "POST /v1/batches/{batch_id}/cancel": REVIEWERS,
+    "POST /v1/batches/{batch_id}/explanation": REVIEWERS,
+    "POST /v1/alerts": REVIEWERS,
+    "POST /v1/alerts/next": REVIEWERS,
+    "PUT /v1/alerts/{number}/assignee": REVIEWERS,
+    "POST /v1/alerts/{number}/comments": REVIEWERS,
+    "POST /v1/alerts/{number}/decisions": REVIEWERS,
+    "POST /batches/{batch_id}/cancel": REVIEWERS,
+    "POST /batches/{batch_id}/node": REVIEWERS,
+    "POST /batches/{batch_id}/node/reasons": REVIEWERS,
+    "POST /alerts/next": REVIEWERS,
+    "POST /alerts/{number}/assignee": REVIEWERS,
+    "POST /alerts/{number}/comments": REVIEWERS,
+    "POST /alerts/{number}/decisions": REVIEWERS,
+    "DELETE /v1/batches/{batch_id}": SUPERVISORS,
+    "POST /v1/batches/{batch_id}/replay": SUPERVISORS,
+    "POST /v1/clearances": SUPERVISORS,
+    "POST /v1/clearances/{number}/end": SUPERVISORS,
+    "POST /v1/health/{batch_id}/sample": SUPERVISORS,
+    "POST /batches/{batch_id}/delete": SUPERVISORS,
+    "POST /batches/{batch_id}/replay": SUPERVISORS,
+    "POST /alerts/{number}/clearance": SUPERVISORS,
+    "POST /clearances": SUPERVISORS,
+    "POST /clearances/{number}/end": SUPERVISORS,
+    "POST /health/{batch_id}/sample": SUPERVISORS,
+    "GET /v1/audit": EXAMINERS,
+    "GET /v1/audit/verify": EXAMINERS,
+    "GET /v1/batches/{batch_id}/replay": EXAMINERS,
+    "GET /audit": EXAMINERS,
+    "GET /audit/verify": EXAMINERS,
+    "GET /v1/people": "admin auditor",
+    "GET /v1/keys": "admin auditor",
+    "GET /people": "admin auditor",
+    "GET /metrics": "admin auditor monitor",
     "POST /v1/models/{version}/promote": "admin",
+    "POST /v1/models/{version}/rollback": "admin",
+    "POST /v1/retrainings": "admin",
+    "POST /v1/retrainings/{retraining_id}/cancel": "admin",
+    "POST /v1/people": "admin",
+    "PUT /v1/people/{person}/role": "admin",
+    "POST /v1/people/{person}/password": "admin",
+    "POST /v1/people/{person}/reinstate": "admin",
+    "DELETE /v1/people/{person}": "admin",
+    "POST /v1/keys": "admin",
+    "DELETE /v1/keys/{key_id}": "admin",
+    "POST /models/retrain": "admin",
+    "POST /models/retrainings/{retraining_id}/cancel": "admin",
+    "POST /models/{version}/promote": "admin",
+    "POST /models/{version}/rollback": "admin",
+    "POST /people": "admin",
+    "POST /people/{person}/role": "admin",
+    "POST /people/{person}/password": "admin",
+    "POST /people/{person}/remove": "admin",
+    "POST /people/{person}/reinstate": "admin",
+    "POST /people/keys": "admin",
+    "POST /people/keys/{key_id}/revoke": "admin",
+    # This one ends the session, so it comes last.
+    "POST /sign-out": STAFF,
 }
+GUARDED = {route: roles.split() for route, roles in ALLOWED.items() if roles != ANYBODY}
 
 
+@pytest.mark.sqlite_only
 def test_the_table_covers_every_route(idle_service):
-    paths = idle_service.admin.get("/openapi.json").json()["paths"]
-    routes = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
-    assert routes == {*ALLOWED, "GET /healthz"}
+    found = list(iter_route_contexts(create_app(idle_service.context).routes))
+    assert [route.path for route in found if not route.methods] == ["/static"]
+    routes = {f"{method} {route.path}" for route in found for method in route.methods or ()}
+    assert routes - {"HEAD /openapi.json"} == set(ALLOWED)
 
 
-@pytest.mark.parametrize("role", [None, *Role])
-def test_each_role_reaches_exactly_its_routes(idle_service, role):
-    client = idle_service.client(role)
-    for route, roles in ALLOWED.items():
-        status = client.request(*route.split()).status_code
-        if role is None:
-            assert status == 401, route
+@pytest.mark.sqlite_only
+def test_signed_out_the_api_refuses_and_pages_lead_to_the_form(idle_service):
+    client = idle_service.client(None)
+    for route in ALLOWED:
+        response = client.request(*route.split())
+        sent_to_sign_in = response.headers.get("location", "").startswith("/sign-in?next=")
+        if route not in GUARDED:
+            assert response.status_code != 401 and not sent_to_sign_in, route
+        elif " /v1/" in route or route == "GET /metrics":
+            refusal(response, 401)
         else:
-            assert status != 401 and status < 500, route
-            assert (status != 403) == (role in roles.split()), route
+            assert response.status_code == 303 and sent_to_sign_in, route
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize(
+    ("role", "shown"), [*((r, "key") for r in Role), *((r, "session") for r in STAFF_ROLES)]
+)
+def test_each_role_reaches_exactly_its_routes(idle_service, role, shown):
+    if shown == "key":
+        client = idle_service.client(role)
+    else:
+        client = signed_in(idle_service, hire(idle_service, role))
+    for route, roles in GUARDED.items():
+        response = client.request(*route.split())
+        assert response.status_code != 401 and response.status_code < 500, route
+        assert "next=" not in response.headers.get("location", ""), route
+        assert (response.status_code != 403) == (role in roles), route
+
+
+@pytest.mark.sqlite_only
+def test_a_session_changes_nothing_without_its_own_csrf_token(idle_service):
+    name = hire(idle_service, "admin")
+    client, other = signed_in(idle_service, name), signed_in(idle_service, name)
+    own = client.headers.pop("X-CSRF-Token")
+    for route in GUARDED:
+        if not route.startswith("GET"):
+            for form in (None, {"csrf": other.headers["X-CSRF-Token"]}):
+                response = client.request(*route.split(), data=form)
+                assert response.status_code == 403 and "another site" in response.text, route
+    assert client.post("/sign-out", data={"csrf": own}).status_code == 303
 
 
 def test_a_submitter_finds_only_its_own_batches(service):
@@ -49,10 +182,11 @@ def test_a_submitter_finds_only_its_own_batches(service):
     batch = owner.score()
     assert owner.get("/v1/batches").json()["total"] == 1
     assert other.get("/v1/batches").json() == {"total": 0, "items": [], "next": None}
-    for route in ALLOWED:
-        if route.startswith("GET /v1/batches/"):
-            url = route.replace("GET /v1/batches/{batch_id}", batch)
-            assert "no batch" in refusal(other.get(url, params={"id": "n1"}), 404)
+    for route, roles in ALLOWED.items():
+        if "{batch_id}" in route and route.startswith("GET") and "submitter" in roles:
+            url = route.removeprefix("GET ").format(batch_id=batch.rpartition("/")[2])
+            response = other.get(url, params={"id": "n1"})
+            assert response.status_code == 404 and "no batch" in response.text, route
     assert service.client("auditor").get(f"{batch}/queue").status_code == 200
 
 

@@ -1,0 +1,55 @@
+import secrets
+from types import SimpleNamespace
+
+import pytest
+
+from tests.app.access.staff import with_key
+
+
+class Scored:
+    """A done batch, with its queue's alerts as they first were."""
+
+    def __init__(self, service, edges, **options):
+        self.client, self.request = service.admin, {"edges": edges, "queue_share": 0.25} | options
+        self.url = self.client.score(json=self.request)
+        self.id, self.page = self.url.rpartition("/")[2], self.url.removeprefix("/v1")
+        self.alerts = self.listed()
+
+    def listed(self, **query):
+        response = self.client.get("/v1/alerts", params={"batch_id": self.id} | query)
+        assert response.status_code == 200, response.text
+        return response.json()["items"]
+
+    def numbers(self, **query):
+        return [alert["number"] for alert in self.listed(**query)]
+
+
+@pytest.fixture(scope="session")
+def score(service):
+    return lambda edges, **options: Scored(service, edges, **options)
+
+
+@pytest.fixture
+def batch(score):
+    """A chain of 24 ids that no other test has, and so 6 alerts."""
+    own = secrets.token_hex(4)
+    return score([{"source": f"{own}-{n}", "target": f"{own}-{n + 1}"} for n in range(23)])
+
+
+@pytest.fixture(scope="session")
+def team(service):
+    roles = {"ada": "analyst", "bo": "analyst", "sam": "supervisor", "sue": "supervisor"}
+    return SimpleNamespace(**{name: with_key(service, role) for name, role in roles.items()})
+
+
+@pytest.fixture(scope="session")
+def decide():
+    """Decides on the alert as it now is, unless given a version."""
+
+    def decide(client, alert, action, reason="Looked into it.", version=None):
+        url = f"/v1/alerts/{alert['number']}"
+        version = version or client.get(url).json()["version"]
+        body = {"action": action, "reason": reason, "version": version}
+        return client.post(f"{url}/decisions", json=body)
+
+    return decide

@@ -1,0 +1,107 @@
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.app.access.staff import PASSWORD, hire
+
+pytestmark = pytest.mark.sqlite_only
+
+MARKUP = '<img src=x onerror="document.title=1">\'"&amp;/?#=1+1'
+
+
+@pytest.fixture(scope="module")
+def browser(need):
+    program = need("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def sign_in(browser, service):
+    """Gives a new person's page. Any error in its console fails the test."""
+    errors, windows = [], []
+
+    def sign_in(role):
+        windows.append(
+            browser.new_context(
+                base_url=service.address,
+                viewport={"width": 1280, "height": 800},
+                permissions=["clipboard-read", "clipboard-write"],
+            )
+        )
+        page = windows[-1].new_page()
+        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+        page.on("pageerror", errors.append)
+        page.goto("/")
+        page.get_by_label("Name").fill(hire(service, role))
+        page.get_by_label("Password").fill(PASSWORD)
+        press(page, "Enter")
+        return page
+
+    yield sign_in
+    for window in windows:
+        window.close()
+    assert errors == []
+
+
+def press(page, key):
+    with page.expect_navigation():
+        page.keyboard.press(key)
+
+
+def test_an_alert_is_worked_from_the_keyboard(sign_in, batch):
+    page = sign_in("analyst")
+    page.goto(f"{batch.page}/queue")
+    page.keyboard.type("jjjk")
+    press(page, "Enter")
+    expect(page.locator(".subject")).to_have_text(batch.alerts[1]["id"])
+
+    press(page, "n")
+    page.keyboard.type("cfen is just text here")
+    press(page, "Control+Enter")
+    page.get_by_label("Reason", exact=True).fill("Nothing is recorded until a choice is made.")
+    page.keyboard.press("Control+Enter")
+    page.keyboard.press("f")
+    page.keyboard.press("Escape")
+    page.keyboard.press("e")
+    press(page, "Control+Enter")
+    expect(page.locator("#status")).to_have_text("Escalated")
+    expect(page.locator("#history .text")).to_have_text(
+        ["fen is just text here", "Nothing is recorded until a choice is made."]
+    )
+    press(page, "n")
+    page.keyboard.type("fA payroll account.")
+    press(page, "Control+Enter")
+    assert [a["status"] for a in batch.listed()[:3]] == ["escalated", "false_positive", "open"]
+
+
+def test_the_trail_expands_and_markup_stays_text(sign_in, score):
+    long_id = "b-" + "0123456789" * 20
+    edges = [{"source": f"b-payer{n}", "target": MARKUP, "amount": 5} for n in range(20)]
+    batch = score([*edges, {"source": MARKUP, "target": long_id, "amount": 99}], queue_share=1)
+    page = sign_in("supervisor")
+    page.goto(f"{batch.page}/queue")
+    assert page.evaluate("document.documentElement.scrollWidth") == 1280
+    for node_id in (long_id, MARKUP):
+        page.get_by_label(f"Copy {node_id}", exact=True).click()
+        assert page.evaluate("navigator.clipboard.readText()") == node_id
+    page.get_by_role("link", name=MARKUP).click()
+
+    expect(page.locator("#trail-paths")).to_contain_text(f"To a sink: {MARKUP} → {long_id}")
+    expect(page.locator("#trail-facts")).to_contain_text("Hidden: 16 payers")
+    canvas = page.locator("#trail-canvas")
+    centre = canvas.evaluate("canvas => canvas._cyreg.cy.$('.subject').renderedPosition()")
+    canvas.click(position=centre)
+    expect(page.locator("#trail-facts")).to_contain_text("Hidden: 12 payers")
+    for left in ("Hidden: 4 payers", "Nothing is hidden"):
+        page.get_by_role("button", name="Expand").press("Enter")
+        expect(page.locator("#trail-facts")).to_contain_text(left)
+    expect(page.locator("#trail-nodes option")).to_have_count(22)
+
+    page.get_by_label("Comment").fill(MARKUP)
+    press(page, "Control+Enter")
+    expect(page.locator("#history .text")).to_have_text(MARKUP)
+    expect(page.locator("main img")).to_have_count(1)
+    page.emulate_media(media="print")
+    expect(page.locator("#trail-picture[src^='data:image/png']")).to_be_visible()
+    expect(page.get_by_text("sinktrace case file")).to_be_visible()
+    expect(page.locator("button:visible, textarea:visible")).to_have_count(0)
