@@ -43,6 +43,7 @@ class Reference(Record):
     """The training data, as a bundle remembers it."""
 
     measures: dict[str, Histogram]
+    given: tuple[str, ...] = Field(description="The measures that are the user's own columns.")
     clusters: Histogram
     scores: Histogram
 
@@ -61,6 +62,10 @@ class Shift(Record):
 
 class Drift(Record):
     features: list[Shift] = Field(description="Each measure and node feature, most shifted first.")
+    feature_psi: float = Field(
+        description="The index that a tenth of the features reach, or any one of your own columns.",
+        examples=[0.04],
+    )
     clusters: Shift
     scores: Shift
 
@@ -97,12 +102,15 @@ def _shift(training: Histogram, values: Array, weights: Array | None = None) -> 
 def measure_drift(reference: Reference, sample: pa.Table, scores: pa.Table) -> Drift:
     """`sample` comes from `sample_measures`; `scores` has every node's `score` and `cluster`."""
     weights = sample[WEIGHT].to_numpy()
-    features = [
-        _shift(histogram, sample[name].to_numpy(), weights)
+    features = {
+        name: _shift(histogram, sample[name].to_numpy(), weights)
         for name, histogram in reference.measures.items()
-    ]
+    }
+    # One new chain or payday can move a derived measure for a whole graph at once, by chance.
+    tenth = np.quantile([each.psi for each in features.values()], 0.9, method="higher")
     return Drift(
-        features=sorted(features, key=lambda each: -each.psi),
+        features=sorted(features.values(), key=lambda each: -each.psi),
+        feature_psi=max([float(tenth), *(features[name].psi for name in reference.given)]),
         clusters=_shift(reference.clusters, scores["cluster"].to_numpy()),
         scores=_shift(reference.scores, scores["score"].to_numpy()),
     )

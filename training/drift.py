@@ -35,6 +35,7 @@ def drift_reference(fitted: Fitted) -> Reference:
     unseen = fitted.held_out[spec.detector][fitted.folds.held_out]
     return Reference(
         measures=measures,
+        given=tuple(measure.name for measure in view.measures if measure.given),
         clusters=Histogram.of("Clusters", np.arange(len(spec.clusters) - 1), cluster),
         scores=Histogram.of("Scores", _SCORE_EDGES, unseen),
     )

@@ -35,7 +35,7 @@ def _measure(bench: Bench, check: HealthCheck) -> dict[str, Any]:
         results.table(SCORES, ["score", "cluster"]),
     )
     return {
-        "feature_psi": drift.features[0].psi,
+        "feature_psi": drift.feature_psi,
         "cluster_psi": drift.clusters.psi,
         "score_psi": drift.scores.psi,
         "drift": drift.model_dump(mode="json"),

@@ -76,6 +76,6 @@ def missed(sample: Reviews, population: int) -> Interval | None:
     undrawn = population - sample.total
     return Interval(
         value=fewest + (population - sample.decided) * fewest / sample.decided,
-        low=fewest + math.floor(undrawn * share(fewest, sample.total).low),
-        high=most + math.ceil(undrawn * share(most, sample.total).high),
+        low=max(fewest, math.floor(population * share(fewest, sample.total).low)),
+        high=min(most + undrawn, math.ceil(population * share(most, sample.total).high)),
     )

@@ -21,7 +21,7 @@ class DriftSummary(BaseModel):
         examples=["done"],
     )
     error: str | None = Field(None, examples=[None])
-    features: Stability | None = Field(None, description="Of the most shifted feature.")
+    features: Stability | None = Field(None, description="Of the features together.")
     clusters: Stability | None = None
     scores: Stability | None = None
 

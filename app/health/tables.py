@@ -11,7 +11,7 @@ from sinktrace.app.jobs.tables import JobRow
 
 
 class HealthCheck(JobRow):
-    """A batch's drift. `feature_psi` is that of its most shifted feature."""
+    """A batch's drift."""
 
     __tablename__ = "health_checks"
 

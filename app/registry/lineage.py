@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from sinktrace.app.batches.row_files import RowFile
 from sinktrace.app.context import Context
+from sinktrace.app.errors import ConflictError
 from sinktrace.app.registry.tables import StoredBundle
 from sinktrace.training.retraining_plan import Decision
 
@@ -45,8 +46,14 @@ def store_learned(context: Context, version: str, decisions: Sequence[Decision])
 def load_learned(context: Context, bundle: StoredBundle) -> list[Decision]:
     if bundle.parent is None:
         return []
-    with context.storage.open(_learned_key(bundle.version)) as file:
-        return [Decision(**row) for row in pq.read_table(file).to_pylist()]
+    try:
+        with context.storage.open(_learned_key(bundle.version)) as file:
+            return [Decision(**row) for row in pq.read_table(file).to_pylist()]
+    except (FileNotFoundError, pa.ArrowException):
+        raise ConflictError(
+            f"The list of the decisions that model {bundle.version} learned is missing or damaged, "
+            "so none can be held out from it. Restore it from a backup, or roll the model back."
+        ) from None
 
 
 def _learned_key(version: str) -> str:

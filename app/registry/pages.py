@@ -34,7 +34,9 @@ def models_page(request: Request, context: AppContext, _: Reader) -> Response:
     with context.database.read() as session:
         try:
             obstacle = None
-            retraining.check_ready(context, session)
+            # While one runs the page polls, and has no button that needs the answer.
+            if not retraining.unfinished_retraining(session):
+                retraining.check_ready(context, session)
         except ConflictError as error:
             obstacle = str(error)
         return render(

@@ -7,7 +7,7 @@ from tests.app.harness import COMMAND, environment
 def test_the_demo_prints_a_queue_and_leaves_the_users_home_alone(tmp_path):
     variables = environment(tmp_path / "home") | {"TMPDIR": str(tmp_path)}
     result = subprocess.run(
-        [COMMAND, "demo"], env=variables, capture_output=True, text=True, timeout=400
+        [COMMAND, "demo", "--exit"], env=variables, capture_output=True, text=True, timeout=400
     )
     assert (result.returncode, result.stderr) == (0, "")
     assert "simulated" in result.stdout

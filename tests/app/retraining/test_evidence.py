@@ -1,0 +1,26 @@
+from sinktrace.app.retraining.evidence import gather
+from sinktrace.models.manifest import read_manifest
+from sinktrace.training.retraining_plan import Decision
+
+
+def transfers(days, **more):
+    times = ("2026-03-01T10:00:00Z", f"2026-03-{days:02d}T12:00:00Z")
+    return [{"source": "ev-a", "target": "ev-b", "amount": 5, "time": at} | more for at in times]
+
+
+def test_a_batch_that_does_not_fit_the_live_model_is_left_out_and_named(service, bundle_dir):
+    anyway = {"allow_span_mismatch": True}
+    bodies = {
+        "euros": {"edges": transfers(30, currency="EUR")},
+        "short but allowed": {"edges": transfers(2), **anyway},
+        "asset is EUR": {"edges": transfers(30, currency="BTC")},
+        "uses amounts": {"edges": [{"source": "ev-a", "target": "ev-b"}]},
+        "time unit": {"edges": transfers(30, time=4), "time_format": "steps"},
+    }
+    ids = {name: service.admin.score(json=body).rpartition("/")[2] for name, body in bodies.items()}
+    decisions = [Decision("ev-a", True, batch) for batch in ids.values()]
+    found = gather(service.context, read_manifest(bundle_dir), decisions)
+    assert list(found.batches) == [ids["euros"], ids["short but allowed"]]
+    causes = ["overridden", *list(bodies)[2:]]
+    for cause, batch, note in zip(causes, list(ids.values())[1:], found.notes, strict=True):
+        assert cause in note and batch in note

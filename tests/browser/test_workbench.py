@@ -1,0 +1,144 @@
+"""The whole loop in Chromium, on the workbench that `sinktrace demo` leaves running."""
+
+import re
+import shutil
+import signal
+import subprocess
+from types import SimpleNamespace
+
+import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.app.harness import COMMAND, environment, eventually, has_ended
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+PATIENCE = 240_000
+FILE_NAME = "<img src=x onerror=alert(1)> may.csv"
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="There is no chromium on the PATH")
+
+
+@pytest.fixture
+def demo(tmp_path):
+    variables = environment(tmp_path / "home") | {"TMPDIR": str(tmp_path)}
+    process = psutil.Popen([COMMAND, "demo"], env=variables, stdout=subprocess.PIPE, text=True)
+    try:
+        printed = ""
+        while "SINKTRACE_HOME" not in printed:
+            line = process.stdout.readline()
+            assert line, printed
+            printed += line
+        yield SimpleNamespace(
+            address=re.search(r"workbench is at (\S+)", printed)[1],
+            passwords=dict(re.findall(r"Name: (\S+) +Password: (\S+)", printed)),
+            may=next(tmp_path.glob("*/may.csv")).read_text(),
+        )
+        family = process.children(recursive=True)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 0
+        eventually(lambda: all(map(has_ended, family)))
+    finally:
+        if process.poll() is None:
+            process.kill()
+        process.stdout.close()
+
+
+@pytest.fixture
+def sign_in(demo):
+    """Gives a person's page. Whatever any page's console complains of fails the test."""
+    complaints = []
+
+    def answer(dialog):
+        if dialog.type != "confirm":
+            complaints.append(dialog.message)
+        dialog.accept()
+
+    def signed_in(name):
+        page = browser.new_page(base_url=demo.address, viewport={"width": 1280, "height": 800})
+        page.on("console", lambda said: said.type == "error" and complaints.append(said.text))
+        page.on("pageerror", lambda error: complaints.append(str(error)))
+        page.on("dialog", answer)
+        page.goto("/")
+        page.get_by_label("Name").fill(name)
+        page.get_by_label("Password").fill(demo.passwords[name])
+        press(page, "Sign in")
+        page.wait_for_url("**/alerts")
+        return page
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        yield signed_in
+        browser.close()
+    assert complaints == []
+
+
+def press(within, name):
+    within.get_by_role("button", name=re.compile(f"^{name}")).first.click()
+
+
+def follow(page, name):
+    page.get_by_role("link", name=name, exact=True).first.click()
+
+
+def drop(page, text):
+    files = page.evaluate_handle(
+        """([name, text]) => {
+          const dragged = new DataTransfer();
+          dragged.items.add(new File([text], name));
+          return dragged;
+        }""",
+        [FILE_NAME, text],
+    )
+    page.locator(".drop").first.dispatch_event("drop", {"dataTransfer": files})
+
+
+def decide(page, button, status):
+    page.get_by_label("Reason", exact=True).fill("It forwards what it receives within hours.")
+    press(page, button)
+    expect(page.locator("#status")).to_contain_text(status)
+
+
+def test_an_upload_is_reviewed_by_two_people_and_a_model_learns_from_it(demo, sign_in):
+    analyst = sign_in("analyst")
+    follow(analyst, "Batches")
+    drop(analyst, demo.may.replace("source,target", "Von,An", 1))
+    press(analyst, "Upload and score")
+    expect(analyst.locator("#error")).to_contain_text("no column", timeout=PATIENCE)
+    analyst.get_by_label("Source (who pays)").select_option("Von")
+    analyst.get_by_label("Target (who is paid)").select_option("An")
+    press(analyst, "Score again")
+    expect(analyst.locator("h1")).to_have_text(f"{FILE_NAME} Done", timeout=PATIENCE)
+    follow(analyst, "Open the queue")
+    analyst.locator("[data-row]").first.click()
+    decide(analyst, "Escalate", "Escalated")
+    expect(analyst.get_by_role("button", name="Confirm")).to_have_count(0)
+
+    admin = sign_in("admin")
+    admin.goto(analyst.url)
+    decide(admin, "Confirm", "Confirmed")
+    follow(admin, "Health")
+    follow(admin, FILE_NAME)
+    expect(admin.get_by_text("1 confirmed")).to_be_visible()
+    press(admin, "Draw a sample")
+    expect(admin.locator("#sample")).to_contain_text("100 open")
+
+    follow(admin, "Models")
+    live = admin.locator("#stored tr", has_text="Live").get_by_role("link")
+    before = live.inner_text()
+    press(admin, "Retrain from decisions")
+    expect(admin.locator("#verdict")).to_contain_text("held", timeout=PATIENCE)
+    expect(live).to_have_text(before)
+    follow(admin, "Validation report")
+    expect(admin.frame_locator("iframe").locator("h1")).to_contain_text("validation report")
+    candidate = admin.locator("h1 .id").inner_text()
+    press(admin, "Promote")
+    expect(live).to_have_text(candidate)
+    assert candidate != before
+    press(admin, "Roll back")
+    expect(live).to_have_text(before)
+
+    follow(admin, "Audit log")
+    expect(admin.locator("tbody tr").first).to_contain_text("model.rollback")
+    follow(admin, "Verify the chain")
+    expect(admin.get_by_text("The log is intact")).to_be_visible()
