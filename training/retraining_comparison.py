@@ -1,6 +1,7 @@
 """Judging a candidate against the live model on the held-out decisions."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -96,7 +97,7 @@ def compare(
         before, after = (bootstrap.ranking(scores)[0] for scores, _ in scored)
         estimates = [before.estimate(), after.estimate(), after.less(before).estimate()]
     of_live, of_candidate = (
-        Performance(pr_auc=pr_auc, queued=count_outcomes([among[i] for i in queued.nonzero()[0]]))
+        Performance(pr_auc=pr_auc, queued=count_outcomes(list(compress(among, queued))))
         for pr_auc, (_, queued) in zip(estimates, scored, strict=False)
     )
     return Comparison(

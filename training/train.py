@@ -76,7 +76,7 @@ def content_hash(sample: Sample) -> str:
     digest = hashlib.sha256("\0".join(graph.ids.to_pylist()).encode())
     for values in (*(column[order] for column in edges), sample.label, sample.time, graph.features):
         if values is not None:
-            digest.update(np.ascontiguousarray(values))
+            digest.update(np.ascontiguousarray(values).data)
     return digest.hexdigest()
 
 
