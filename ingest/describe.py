@@ -15,7 +15,16 @@ from sinktrace.ingest.options import ReadOptions
 from sinktrace.ingest.report import AssetReport, ColumnReport, FileReport, LabelReport, ReadReport
 from sinktrace.ingest.rows import Rows
 from sinktrace.ingest.times import Times, spell_time
-from sinktrace.models.graph import ILLICIT, LICIT, NO_ASSET, UNLABELLED, Array, Graph, Labels
+from sinktrace.models.graph import (
+    ILLICIT,
+    LICIT,
+    NO_ASSET,
+    UNLABELLED,
+    Array,
+    Graph,
+    Labels,
+    count_unknown,
+)
 
 FIRST_ROWS, FIRST_FEATURES, MOST_ASSETS = 5, 4, 20
 _LIKE_NO_ID = ("NULL", "null", "None", "nan", "NaN", "N/A", "n/a", "\\N", "-")
@@ -52,7 +61,7 @@ def describe(
         repeated_rows=parallel and _repeats(_fingerprints(pairs, graph)),
         time_unit=graph.time_unit,
         features=list(graph.feature_names),
-        missing_feature_values=_missing(graph.features),
+        missing_feature_values=count_unknown(graph.features),
         labels=labels and label_rows and _label_counts(labels, label_rows),
         files=files,
     )
@@ -177,13 +186,6 @@ def _unknown_amounts(graph: Graph, edges: Edges, options: ReadOptions) -> int:
     if graph.edge_asset is not None and options.asset:
         unknown |= graph.edge_asset != graph.assets.index(options.asset)
     return int(unknown.sum())
-
-
-def _missing(features: Array | None) -> int:
-    if features is None:
-        return 0
-    blocks = np.array_split(features, features.size // 2**22 + 1)
-    return sum(int(np.count_nonzero(np.isnan(block))) for block in blocks)
 
 
 def _label_counts(labels: Labels, found: LabelRows) -> LabelReport:

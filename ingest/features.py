@@ -16,6 +16,7 @@ from sinktrace.ingest.plan import Plan
 from sinktrace.models.errors import InputError
 from sinktrace.models.graph import Array
 
+_CELLS_IN_CACHE = 2**19
 _FLAG_WORDS = pa.array(["false", "true", "no", "yes", "n", "y"])
 
 
@@ -77,7 +78,9 @@ class FeatureMatrix:
     """Grows in place, so that a large file needs little memory beyond its matrix."""
 
     def __init__(self, plan: Plan, positions: list[int], options: ReadOptions) -> None:
-        self.values: Array = np.empty((0, len(positions)), np.float32)
+        # Room that is never written costs no memory.
+        self.values: Array = np.empty((round(1.05 * plan.table.rows), len(positions)), np.float32)
+        self._filled = 0
         self._positions, self._from_text = positions, not plan.table.typed
         self._places = [plan.table.place(position) for position in positions]
         presumed = "." if plan.layout.roles else plan.table.decimal
@@ -86,17 +89,21 @@ class FeatureMatrix:
         ]
 
     def add(self, block: Block) -> None:
-        start, columns = len(self.values), [block.columns[at] for at in self._positions]
+        start, columns = self._filled, [block.columns[at] for at in self._positions]
         for at, values in enumerate(columns):
             if values.type != pa.float64():
                 cells = Cells(_flags_as_digits(values), block.lines, self._places[at])
                 columns[at] = pa.array(self._readers[at].read(cells, start), from_pandas=True)
-        self.resize(start + len(block.lines), fill=False)
-        if len(block.lines):
-            batch = pa.RecordBatch.from_arrays(columns, [""] * len(columns))
-            with np.errstate(over="ignore"):
-                self.values[start:] = batch.to_tensor(null_to_nan=True).to_numpy()
-            self._check_finite(self.values[start:], columns, block)
+        self._filled += len(block.lines)
+        if self._filled > len(self.values):
+            self.values.resize((self._filled, len(columns)), refcheck=False)
+        rows = self.values[start : self._filled]
+        batch = pa.RecordBatch.from_arrays(columns, [""] * len(columns))
+        step = _CELLS_IN_CACHE // len(columns) + 1
+        with np.errstate(over="ignore"):
+            for at in range(0, len(rows), step):
+                rows[at : at + step] = batch.slice(at, step).to_tensor(null_to_nan=True).to_numpy()
+        self._check_finite(rows, columns, block)
 
     def _check_finite(self, matrix: Array, columns: list[pa.Array], block: Block) -> None:
         if np.isfinite(matrix).all():
@@ -122,11 +129,10 @@ class FeatureMatrix:
                     f"{listed(reader.units[1:])}."
                 )
 
-    def resize(self, rows: int, fill: bool = True) -> None:
-        known = len(self.values)
+    def resize(self, rows: int) -> None:
         self.values.resize((rows, len(self._positions)), refcheck=False)
-        if fill:
-            self.values[known:] = np.nan
+        self.values[self._filled :] = np.nan
+        self._filled = rows
 
 
 def _flags_as_digits(values: pa.Array) -> pa.Array:

@@ -9,31 +9,16 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 import scipy.sparse
 import torch
+from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
+from sinktrace.models.blocks import cost_blocks
 from sinktrace.models.graph import Array, Graph
 
 Relation: TypeAlias = Literal["payers", "payees", "counterparties"]
 
-BLOCK_ROWS = 8192
 WEDGES_PER_BLOCK = 1 << 20
-
-
-def row_blocks(count: int, size: int = BLOCK_ROWS) -> Iterator[slice]:
-    for start in range(0, count, size):
-        yield slice(start, min(start + size, count))
-
-
-def cost_blocks(costs: Tensor, budget: int) -> Iterator[slice]:
-    """Runs of items whose costs add up to at most the budget, or single items that exceed it."""
-    ends = costs.cumsum(0).cpu().numpy()
-    start = 0
-    while start < len(ends):
-        spent = ends[start - 1] if start else 0
-        stop = max(start + 1, int(np.searchsorted(ends, spent + budget, side="right")))
-        yield slice(start, stop)
-        start = stop
 
 
 @dataclass(frozen=True)
@@ -67,16 +52,22 @@ class Neighbours:
             return type(self)(
                 offsets - offsets[0], self.nodes[offsets[0] : offsets[-1]], self.node_count
             )
-        degree = self.degree[rows]
+        degree = self.degree.index_select(0, rows)
         offsets = torch.cat([degree.new_zeros(1), degree.cumsum(0)])
-        shift = torch.repeat_interleave(self.offsets[rows] - offsets[:-1], degree)
-        entries = torch.arange(len(shift), device=shift.device) + shift
-        return type(self)(offsets, self.nodes[entries], self.node_count)
+        shift = torch.repeat_interleave(self.offsets.index_select(0, rows) - offsets[:-1], degree)
+        shift += torch.arange(len(shift), device=shift.device)
+        return type(self)(offsets, self.nodes.index_select(0, shift), self.node_count)
 
     def keep(self, entries: Tensor) -> Self:
         """The same rows, with only the entries that the mask marks."""
         kept_before = torch.cat([self.offsets.new_zeros(1), entries.cumsum(0)])
         return type(self)(kept_before[self.offsets], self.nodes[entries], self.node_count)
+
+    def among(self, marked: Tensor) -> Self:
+        """The square part whose rows and entries the mask of nodes marks, renumbered."""
+        rows = self.take(marked.nonzero()[:, 0])
+        rows = rows.keep(marked[rows.nodes])
+        return type(self)(rows.offsets, marked.cumsum(0)[rows.nodes] - 1, len(rows.degree))
 
     def without_loops(self) -> Self:
         return self.keep(self.nodes != self.owners)
@@ -99,6 +90,7 @@ class Neighbours:
                 self.nodes,
                 weights,
                 (len(self.degree), self.node_count),
+                device=weights.device,
                 check_invariants=False,
             )
 
@@ -127,6 +119,12 @@ class Adjacency:
         self.payees = Neighbours.from_matrix(pays, device)
         self.payers = Neighbours.from_matrix(paid_by, device)
         self.counterparties = Neighbours.from_matrix(pays + paid_by, device)
+
+    @cached_property
+    def rings(self) -> Array:
+        """Each node's strongly connected component."""
+        ring: Array = connected_components(self.pays, connection="strong")[1]
+        return ring
 
     def __getitem__(self, relation: Relation) -> Neighbours:
         neighbours: Neighbours = getattr(self, relation)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sinktrace.models.errors import InputError, MismatchError
-from sinktrace.models.graph import Array, Graph
+from sinktrace.models.graph import Array, Graph, count_unknown
 from sinktrace.models.manifest import InputSchema
 from sinktrace.models.wording import duration
 
@@ -115,12 +115,6 @@ def _only_used(graph: Graph, inputs: InputSchema) -> Graph:
     )
 
 
-def _count_unknown(values: Array | None) -> int:
-    if values is None:
-        return 0
-    return sum(int(np.count_nonzero(np.isnan(part))) for part in np.array_split(values, 64))
-
-
 def conform(graph: Graph, inputs: InputSchema, allow_span_mismatch: bool = False) -> Conformed:
     if not graph.node_count:
         raise InputError("The graph is empty: it has no nodes to score.")
@@ -139,7 +133,7 @@ def conform(graph: Graph, inputs: InputSchema, allow_span_mismatch: bool = False
         raise MismatchError(f"The batch does not fit the model: {'; '.join(faults)}.")
 
     used = _only_used(graph, inputs)
-    filled, unknown, untimed = map(_count_unknown, (used.features, used.amount, used.time))
+    filled, unknown, untimed = map(count_unknown, (used.features, used.amount, used.time))
     unchecked = inputs.span is not None and not _span_is_comparable(graph, inputs)
     notes = {
         f"The span check was overridden: {mismatch}.": mismatch,

@@ -1,10 +1,10 @@
 """Turning a node's measures into a network's input."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
-from torch.nn.functional import one_hot
 
 from sinktrace.models.clusters import Clusters
 from sinktrace.models.flow.catalogue import SINK_DISTANCE
@@ -27,18 +27,35 @@ class Encoder:
     gain: Tensor
     unit: Tensor | None = None
 
-    def __call__(self, values: Tensor, clusters: Clusters) -> Tensor:
+    def __call__(
+        self, values: Tensor, clusters: Clusters, assigned: tuple[Tensor, Tensor] | None = None
+    ) -> Tensor:
+        """float32. `assigned` is what `clusters.assign` gives for these rows, if it is known."""
         structure = values[:, : len(STRUCTURE)]
-        cluster, distance = clusters.assign(structure)
-        body = self._standardise(values) if len(self.columns) else clusters.standardise(structure)
-        return torch.cat([body, one_hot(cluster, len(clusters.centroids)), distance[:, None]], 1)
+        cluster, distance = assigned or clusters.assign(structure)
+        width = len(self.columns) or len(STRUCTURE)
+        encoded = values.new_zeros(len(values), width + len(clusters.centroids) + 1)
+        if len(self.columns):
+            self._standardise(values, encoded[:, :width])
+        else:
+            encoded[:, :width] = clusters.standardise(structure)
+        encoded[:, -1] = distance
+        return encoded.scatter_(1, width + cluster[:, None], 1.0)
 
-    def _standardise(self, values: Tensor) -> Tensor:
-        chosen = values.index_select(1, self.columns).double()
+    def _standardise(self, values: Tensor, into: Tensor) -> None:
+        chosen = values[:, self._run] if self._run else values.index_select(1, self.columns)
         if self.unit is None:
-            return chosen.sub_(self.mean).mul_(self.gain)
-        chosen.div_(self.unit).asinh_().sub_(self.mean).mul_(self.gain)
-        return chosen.nan_to_num_().clamp_(-LARGEST_DEVIATION, LARGEST_DEVIATION)
+            torch.sub(chosen, self.mean.float(), out=into).mul_(self.gain.float())
+            return
+        # Vector and scalar code may differ in the last bit, which rounding from float64 hides.
+        compressed = chosen.double().div_(self.unit).asinh_().sub_(self.mean).mul_(self.gain)
+        into.copy_(compressed).nan_to_num_().clamp_(-LARGEST_DEVIATION, LARGEST_DEVIATION)
+
+    @cached_property
+    def _run(self) -> slice | None:
+        """The columns as a slice, which needs no copy, if they are consecutive."""
+        consecutive = bool((self.columns.diff() == 1).all())
+        return slice(int(self.columns[0]), int(self.columns[-1]) + 1) if consecutive else None
 
     def origins(self, clusters: Clusters) -> Tensor:
         """The view's column behind each input. Cluster membership goes with the sink distance."""

@@ -14,6 +14,13 @@ ILLICIT, LICIT, UNLABELLED = 1, 0, -1
 NO_ASSET = -1
 
 
+def count_unknown(values: Array | None) -> int:
+    # The least value is NaN if any is, and far quicker to find than a count.
+    if values is None or not np.isnan(values.min(initial=0)):
+        return 0
+    return sum(int(np.count_nonzero(np.isnan(part))) for part in np.array_split(values, 64))
+
+
 def _take(values: Array | None, rows: Array) -> Array | None:
     return None if values is None else values[rows]
 
@@ -72,14 +79,17 @@ class Graph:
         """
         position = np.full(self.node_count, -1, np.int32)
         position[nodes] = np.arange(len(nodes), dtype=np.int32)
-        source, target = position[self.source], position[self.target]
-        inside = (source >= 0) & (target >= 0)
+        inside = (position[self.source] >= 0) & (position[self.target] >= 0)
         kept = np.flatnonzero(inside if edges is None else inside & edges)
+        return self.part(nodes, kept, position)
+
+    def part(self, nodes: Array, kept: Array, position: Array) -> Self:
+        """The given nodes and edges. `position` gives each of the nodes' place among them."""
         return replace(
             self,
             ids=self.ids.take(nodes),
-            source=source[kept],
-            target=target[kept],
+            source=position[self.source[kept]],
+            target=position[self.target[kept]],
             amount=_take(self.amount, kept),
             edge_asset=_take(self.edge_asset, kept),
             time=_take(self.time, kept),

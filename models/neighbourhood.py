@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple, TypeAlias
 import torch
 from torch import Tensor
 
-from sinktrace.models.adjacency import Neighbours, Relation, cost_blocks, row_blocks
+from sinktrace.models.adjacency import Neighbours, Relation
+from sinktrace.models.blocks import cost_blocks, row_blocks
 from sinktrace.models.view import View
 
 Statistic: TypeAlias = Literal["mean", "min", "max"]

@@ -13,8 +13,11 @@ PASSED_SHARE = 0.9
 
 
 def find_patterns(measured: Measured, nodes: Tensor) -> list[list[str]]:
+    motifs = measured.motifs_of(nodes)
+
     def of(*names: str) -> Tensor:
-        return torch.stack([measured[name][nodes] for name in names]).amax(0)
+        each = [motifs[name] if name in motifs else measured[name][nodes] for name in names]
+        return torch.stack(each).amax(0)
 
     payers, payees, ring = of("payers"), of("payees"), of("ring_size")
     found = {

@@ -12,6 +12,7 @@ from sinktrace.models.graph import Array
 from sinktrace.models.manifest import Record
 
 DEFAULT_QUEUE_SHARE = 0.01
+SHARD_SIZE = 500_000
 
 REASON = pa.struct(
     [
@@ -48,11 +49,13 @@ class ScoreSummary(Record):
 
 @dataclass(frozen=True)
 class Scores:
-    """A row for every node, best first. `order` gives each row's position in the graph."""
+    """A row for every node, best first. `order` gives each row's position in the graph, and
+    `measures` a sample of what the model saw, for the drift check."""
 
     table: pa.Table
     summary: ScoreSummary
     order: Array
+    measures: pa.Table
 
     @property
     def queue(self) -> pa.Table:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
-from sinktrace.models.adjacency import Neighbours, Relation, cost_blocks, row_blocks
+from sinktrace.models.adjacency import Neighbours, Relation
+from sinktrace.models.blocks import cost_blocks, empty_table, row_blocks
 from sinktrace.models.encoding import Encoder
 from sinktrace.models.neighbourhood import ENTRIES_PER_BLOCK, Path, Scope
 from sinktrace.models.view import Rows, View
@@ -15,9 +17,9 @@ UNDIRECTED: tuple[Relation, ...] = ("counterparties",)
 DIRECTED: tuple[Relation, ...] = ("payers", "payees")
 
 
-def mean_of(neighbours: Neighbours, table: Tensor) -> Tensor:
+def add_means(state: Tensor, neighbours: Neighbours, table: Tensor) -> None:
     gathered, values = neighbours.gather(table)
-    return gathered.mean(values.double())
+    state.addmm_(gathered.matrix(1 / gathered.degree.double()[gathered.owners]), values.double())
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,8 @@ class Sage:
         log-odds(v) = output_bias + Σ_r output_weight[r] · mean of h over slot r of v
 
     hidden_weight (1 + R, hidden, inputs), output_weight (1 + R, hidden). The paper's network has
-    one undirected relation; the directed one has payers and payees. It runs in float64, so nodes
-    with the same surroundings tie exactly whatever the order of the rows.
+    one undirected relation; the directed one has payers and payees. Sums over neighbours are
+    taken in float64, so that the order of the rows does not show in a score.
     """
 
     encoder: Encoder
@@ -43,20 +45,30 @@ class Sage:
         return UNDIRECTED if len(self.output_weight) == 2 else DIRECTED
 
     def _inputs(self, view: View, rows: Rows) -> Tensor:
-        return self.encoder(view.values(rows), view.clusters)
+        assigned = view.cluster[rows], view.sink_distance[rows]
+        return self.encoder(view.values(rows), view.clusters, assigned)
+
+    def _project(self, view: View) -> Tensor:
+        """(nodes, slots, hidden). A mean commutes with a linear map, so it can come after."""
+        # Without node features many nodes are alike and must tie, which only float64 makes sure of.
+        precision = torch.float32 if view.features.numel() else torch.float64
+        weight = self.hidden_weight.flatten(0, 1).T.to(precision)
+        projected = empty_table(view.node_count, weight.shape[1], weight.device)
+        for block in row_blocks(view.node_count):
+            inputs = self._inputs(view, block).to(precision)
+            # A product's last few rows would go through other code, and round another way.
+            whole = pad(inputs, (0, 0, 0, -len(inputs) % 256)) if len(inputs) % 256 else inputs
+            projected[block] = (whole @ weight)[: len(inputs)]
+        return projected.unflatten(1, self.hidden_weight.shape[:2])
 
     def log_odds(self, view: View) -> Tensor:
-        slots, hidden, _ = self.hidden_weight.shape
         relations = [view.adjacency[relation] for relation in self.relations]
-        # A mean commutes with a linear map, so the narrow projections are what is averaged.
-        projected = view.derived.new_empty(slots, view.node_count, hidden)
-        for block in row_blocks(view.node_count):
-            projected[:, block] = self._inputs(view, block) @ self.hidden_weight.mT
-        votes = self.output_weight.new_empty(view.node_count, slots)
+        projected = self._project(view)
+        votes = self.output_weight.new_empty(view.node_count, len(self.output_weight))
         for block in cost_blocks(view.adjacency.counterparties.degree + 1, ENTRIES_PER_BLOCK):
-            state = self.hidden_bias + projected[0, block]
+            state = projected[block, 0].double().add_(self.hidden_bias)
             for slot, neighbours in enumerate(relations, 1):
-                state += mean_of(neighbours.take(block), projected[slot])
+                add_means(state, neighbours.take(block), projected[:, slot])
             votes[block] = state.relu_() @ self.output_weight.T
         total = self.output_bias + votes[:, 0]
         for slot, neighbours in enumerate(relations, 1):
@@ -76,7 +88,7 @@ class Sage:
         With one hidden layer the integral is exact, and the shares add up to the node's log-odds
         less those of a typical node among typical neighbours.
         """
-        baseline = self.encoder(typical[None], view.clusters)[0]
+        baseline = self.encoder(typical[None], view.clusters)[0].double()
         resting = self.hidden_bias + self.hidden_weight.sum(0) @ baseline
         shape = (len(nodes), len(view.measures))
         shares = {scope: typical.new_zeros(shape) for scope in self.scopes()}
@@ -113,7 +125,7 @@ class Sage:
         """(1 + R, nodes, measures): how each slot's inputs move these nodes' vote in `slot`."""
         distinct, repeat = nodes.unique(return_inverse=True)
         means = [self._mean_inputs(view, view.adjacency[r].take(distinct)) for r in self.relations]
-        departure = torch.stack([self._inputs(view, distinct), *means]) - baseline
+        departure = torch.stack([self._inputs(view, distinct).double(), *means]) - baseline
         shift = (departure @ self.hidden_weight.mT).sum(0)
         slope = (((resting + shift).relu() - resting.relu()) / shift).nan_to_num_().clamp_(0, 1)
         share = (slope * self.output_weight[slot]) @ self.hidden_weight * departure
@@ -124,5 +136,6 @@ class Sage:
         owners = neighbours.owners
         total = self.hidden_weight.new_zeros(len(neighbours.degree), self.hidden_weight.shape[2])
         for block in row_blocks(len(owners)):
-            total.index_add_(0, owners[block], self._inputs(view, neighbours.nodes[block]))
+            inputs = self._inputs(view, neighbours.nodes[block])
+            total.index_add_(0, owners[block], inputs.double())
         return total / neighbours.degree.clamp(min=1)[:, None]

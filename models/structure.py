@@ -8,17 +8,36 @@ from sinktrace.models.adjacency import Adjacency, Neighbours, triangle_corners
 DAMPING = 0.85
 # Fixed, so that no other component decides when a node stops. 0.85 ** 128 is below 1e-9.
 PAGERANK_ROUNDS = 128
+ROUNDS_BETWEEN_DROPS = 4
 
 STRUCTURE = ("payers", "payees", "pagerank", "clustering", "degree_ratio")
 
 
 def pagerank_mass(payers: Neighbours, payees: Neighbours) -> Tensor:
-    """Solves x(v) = 1 + 0.85 Σ x(u) / out(u) over edges u→v. x / Σx is PageRank."""
-    passing = payers.matrix(DAMPING / payees.degree.double()[payers.nodes])
-    ones = passing.values().new_ones(payers.node_count)
-    mass = ones
-    for _ in range(PAGERANK_ROUNDS):
-        mass = torch.addmv(ones, passing, mass)
+    """Solves x(v) = 1 + 0.85 Σ x(u) / out(u) over edges u→v. x / Σx is PageRank.
+
+    Round k adds what arrives by walks of k steps. A node that no such walk reaches is reached by
+    no longer one, so it is dropped from the later rounds.
+    """
+    share = DAMPING / payees.degree.double()
+    mass = torch.ones_like(share)
+    nodes = torch.arange(len(mass), device=mass.device)
+    arriving, total = mass.clone(), mass.clone()
+    passing = payers.matrix(share[payers.nodes])
+    for _ in range(PAGERANK_ROUNDS // ROUNDS_BETWEEN_DROPS):
+        for _ in range(ROUNDS_BETWEEN_DROPS):
+            arriving = passing @ arriving
+            total += arriving
+        reached = arriving > 0
+        if not reached.any():
+            break
+        if 3 * int(reached.sum()) < 2 * len(nodes):
+            mass[nodes] = total
+            kept = reached.nonzero()[:, 0]
+            nodes, arriving, total, share = (x[kept] for x in (nodes, arriving, total, share))
+            payers = payers.among(reached)
+            passing = payers.matrix(share[payers.nodes])
+    mass[nodes] = total
     return mass
 
 
@@ -28,7 +47,7 @@ def clustering_coefficient(adjacency: Adjacency) -> Tensor:
     for corners in triangle_corners(adjacency):
         nodes = torch.cat(corners)
         count.index_add_(0, nodes, torch.ones_like(nodes))
-    degree = both.without_loops().degree.double()
+    degree = (both.degree - adjacency.tensor(adjacency.pays.diagonal()).long()).double()
     return 2 * count / (degree * (degree - 1)).clamp(min=1)
 
 

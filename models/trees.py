@@ -9,7 +9,7 @@ import torch
 import xgboost
 from torch import Tensor
 
-from sinktrace.models.adjacency import row_blocks
+from sinktrace.models.blocks import row_blocks
 from sinktrace.models.neighbourhood import Scope, Statistic, scoped_values, summarise_rows
 from sinktrace.models.sage import DIRECTED
 from sinktrace.models.view import Rows, View

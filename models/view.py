@@ -42,6 +42,11 @@ class Measured:
             }
         return self._families[family][name]
 
+    def motifs_of(self, nodes: Tensor) -> dict[str, Tensor]:
+        """The motif counts of a few nodes, without counting everyone's if no model has."""
+        found = self._families.get("motifs") or motifs.measure_motifs(self.adjacency, nodes)
+        return {name: values[nodes] for name, values in found.items()}
+
     @cached_property
     def _timeline(self) -> timing.Timeline:
         return timing.Timeline.of(self.graph)
@@ -50,6 +55,7 @@ class Measured:
         soon = self.inputs.soon or 0.0
         measurers: dict[Family, Callable[[], Mapping[str, Array | Tensor]]] = {
             "depths": lambda: chains.measure_depths(self.adjacency),
+            "rings": lambda: chains.measure_rings(self.adjacency),
             "peeling": lambda: chains.measure_peeling(self.adjacency),
             "motifs": lambda: motifs.measure_motifs(self.adjacency),
             "counts": lambda: amounts.measure_counts(self.graph),
@@ -86,9 +92,10 @@ class View:
     def values(self, rows: Rows) -> Tensor:
         """(rows, measures) float32, with missing node features filled."""
         features = self.features[rows]
-        return torch.cat(
-            [self.derived[rows], torch.where(features.isnan(), self.fill, features)], 1
-        )
+        # A sum is NaN if any value is, and far quicker to take than a mask.
+        if features.sum().isnan():
+            features = torch.where(features.isnan(), self.fill, features)
+        return torch.cat([self.derived[rows], features], 1)
 
     def columns(self, names: Sequence[str], rows: Rows) -> Tensor:
         positions = [self.position[name] for name in names]

@@ -91,3 +91,17 @@ def by_node(table, graph, column):
     """A column of a scores table, in the order of the graph's nodes."""
     values = dict(zip(table["id"].to_pylist(), table[column].to_pylist(), strict=True))
     return np.array([values[id] for id in graph.ids.to_pylist()])
+
+
+def assert_same_scores(table, expected, tolerance=1e-6):
+    """The same ranking, clusters, reasons and neighbours."""
+    numbers = ["score", "sink_distance"]
+    for column in numbers:
+        np.testing.assert_allclose(table[column], expected[column], atol=tolerance)
+    others = [name for name in expected.column_names if name not in (*numbers, "reasons")]
+    assert table.select(others).to_pydict() == expected.select(others).to_pydict()
+    said, meant = (
+        [[reason["text"] for reason in row] for row in each["reasons"].to_pylist()]
+        for each in (table, expected)
+    )
+    assert said == meant

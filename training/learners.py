@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from sinktrace.models.adjacency import row_blocks
+from sinktrace.models.blocks import row_blocks
 from sinktrace.models.encoding import Encoder
 from sinktrace.models.graph import Array
 from sinktrace.models.sage import Sage

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 from torch_geometric.nn import SAGEConv
 
-from sinktrace.models.adjacency import Adjacency, Neighbours, Relation, row_blocks
+from sinktrace.models.adjacency import Adjacency, Neighbours, Relation
+from sinktrace.models.blocks import row_blocks
 from sinktrace.models.encoding import Encoder
 from sinktrace.models.graph import Array
 from sinktrace.models.sage import DIRECTED, UNDIRECTED, Sage

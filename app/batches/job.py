@@ -1,7 +1,9 @@
 """Scoring a stored batch."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy.orm import Session
@@ -15,11 +17,15 @@ from sinktrace.app.batches.results import Results
 from sinktrace.app.batches.tables import Batch
 from sinktrace.app.context import Context
 from sinktrace.app.health.checks import request_health_check
-from sinktrace.app.jobs.job import Bench, Job
+from sinktrace.app.jobs.job import Bench, Job, Waiting
 from sinktrace.app.jobs.queue import JobQueue
+from sinktrace.app.shards.splitting import can_merge, gather, hand_out, has_other_workers, shards_of
 from sinktrace.ingest.options import ReadOptions
+from sinktrace.ingest.reader import Reading, read_graph
 from sinktrace.ingest.sources import NamedFile, Source
-from sinktrace.models.ranking import ScoreOptions
+from sinktrace.models.manifest import Manifest
+from sinktrace.models.ranking import ScoreOptions, Scores
+from sinktrace.models.stopwatch import Stopwatch
 
 
 @contextmanager
@@ -34,24 +40,54 @@ def stored_sources(context: Context, batch: Batch) -> Iterator[tuple[Source, Sou
             yield files["edges"], files.get("nodes")
 
 
-def _score(bench: Bench, batch: Batch) -> dict[str, Any]:
-    from sinktrace.training.pipeline import score_files
+def read_batch(context: Context, batch: Batch, manifest: Manifest) -> Reading:
+    from sinktrace.training.pipeline import options_for
 
-    options = BatchOptions.model_validate(batch.options)
+    options = options_for(manifest, BatchOptions.model_validate(batch.options).part(ReadOptions))
+    with stored_sources(context, batch) as (edges, nodes):
+        return read_graph(edges, nodes, None, options, context.settings.reading_limits)
+
+
+def _score(bench: Bench, batch: Batch) -> dict[str, Any] | Waiting:
+    from sinktrace.models.scoring import plan_scoring, score_in_turn
+
+    context, bundle, watch = bench.context, bench.bundle(batch.bundle_version), Stopwatch()
+    with context.database.read() as session:
+        children = shards_of(session, batch.id)
+    if children:
+        if not can_merge(children):
+            return Waiting()
+        return _store(context, batch, *gather(context, bundle, children, watch), watch)
+
     bench.announce(batch, "reading")
-    with stored_sources(bench.context, batch) as (edges, nodes):
-        reading, scores = score_files(
-            bench.bundle(batch.bundle_version),
-            edges,
-            nodes,
-            options.part(ReadOptions),
-            options.part(ScoreOptions),
-            bench.context.settings.reading_limits,
-        )
-    Results(bench.context, batch.id).store(scores.table, reading.set_aside)
-    StoredGraph(bench.context, batch.id).store(reading.graph, scores.order)
+    with watch.stage("reading"):
+        reading = read_batch(context, batch, bundle.manifest)
+    bench.announce(batch, "scoring")
+    options = BatchOptions.model_validate(batch.options).part(ScoreOptions)
+    with watch.stage("checking"):
+        shards, plan = plan_scoring(bundle, reading.graph, options, context.settings.shard_size)
+    # A worker on its own would only hand the shards to itself, the slow way.
+    if len(shards) > 1 and has_other_workers(context):
+        plan = plan.model_copy(update={"seconds": watch.seconds})
+        return Waiting(hand_out(context, batch, reading, shards, plan))
+    scores = score_in_turn(bundle, shards, plan, watch)
+    # The features are most of a batch's memory, and storing needs none of them.
+    del shards
+    reading = replace(reading, graph=replace(reading.graph, features=None))
+    return _store(context, batch, reading, scores, watch)
+
+
+def _store(
+    context: Context, batch: Batch, reading: Reading, scores: Scores, watch: Stopwatch
+) -> dict[str, Any]:
+    with watch.stage("storing"), ThreadPoolExecutor(1) as other_core:
+        graph = other_core.submit(StoredGraph(context, batch.id).store, reading.graph, scores.order)
+        results = Results(context, batch.id)
+        results.store(scores.table, reading.set_aside)
+        results.store_measures(scores.measures)
+        graph.result()
     return {
-        "summary": scores.summary.model_dump(mode="json"),
+        "summary": scores.summary.model_dump(mode="json") | {"seconds": watch.seconds},
         "read_report": reading.report.model_dump(mode="json"),
     }
 

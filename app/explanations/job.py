@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sinktrace.app.batches.job import stored_sources
+from sinktrace.app.batches.job import read_batch
 from sinktrace.app.batches.options import BatchOptions
 from sinktrace.app.batches.results import Results
 from sinktrace.app.batches.tables import Batch
@@ -10,14 +10,11 @@ from sinktrace.app.errors import NotFoundError
 from sinktrace.app.explanations.schemas import Grounds
 from sinktrace.app.explanations.tables import Explanation
 from sinktrace.app.jobs.job import Bench, Job
-from sinktrace.ingest.options import ReadOptions
-from sinktrace.ingest.reader import read_graph
 from sinktrace.models.ranking import ScoreOptions
 
 
 def _explain(bench: Bench, explanation: Explanation) -> dict[str, Any]:
     from sinktrace.models.scoring import explain
-    from sinktrace.training.pipeline import options_for
 
     context = bench.context
     with context.database.read() as session:
@@ -27,9 +24,7 @@ def _explain(bench: Bench, explanation: Explanation) -> dict[str, Any]:
     [node] = Results(context, batch.id).ranked(explanation.rank - 1, explanation.rank)
     bundle = bench.bundle(batch.bundle_version)
     options = BatchOptions.model_validate(batch.options)
-    read_options = options_for(bundle.manifest, options.part(ReadOptions))
-    with stored_sources(context, batch) as (edges, nodes):
-        reading = read_graph(edges, nodes, None, read_options, context.settings.reading_limits)
+    reading = read_batch(context, batch, bundle.manifest)
     [row] = explain(bundle, reading.graph, [node["id"]], options.part(ScoreOptions)).to_pylist()
     return {"result": Grounds.model_validate(row).model_dump(mode="json")}
 

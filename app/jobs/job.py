@@ -1,7 +1,7 @@
 """What a kind of job declares, and what its work is handed."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -41,6 +41,14 @@ class Bench:
 
 
 @dataclass(frozen=True)
+class Waiting:
+    """What `work` returns when other jobs must run first. These `children` are queued, and the
+    row stays `running`, with no worker, until `JobQueue.resume` has `work` called again."""
+
+    children: Sequence[JobRow] = ()
+
+
+@dataclass(frozen=True)
 class Job(Generic[Row]):
     """
     table    each of its rows is one job
@@ -48,9 +56,11 @@ class Job(Generic[Row]):
              returns the column values that are set as the row becomes `done`
     finish   runs in the worker, in the transaction that makes the row `done`
     discard  removes what `work` stored, for a row that failed, was cancelled or is gone
+    tend     runs in every worker, about once a second
     """
 
     table: type[Row]
-    work: Callable[[Bench, Row], dict[str, Any]]
+    work: Callable[[Bench, Row], dict[str, Any] | Waiting]
     discard: Callable[[Context, str], None] | None = None
     finish: Callable[[Context, Session, JobQueue, Row], None] | None = None
+    tend: Callable[[Context, JobQueue], None] | None = None

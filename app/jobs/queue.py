@@ -7,7 +7,7 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from sinktrace.app.database import Database
+from sinktrace.app.database import Database, new_id
 from sinktrace.app.errors import TooManyError
 from sinktrace.app.jobs.tables import UNFINISHED, JobRow
 
@@ -42,10 +42,17 @@ class JobQueue:
         """Store the row and its job together."""
         session.add(row)
         session.flush()
+        self._enqueue(session, row, priority, "")
+
+    def resume(self, session: Session, row: JobRow) -> None:
+        """Run a row again that has been waiting for other jobs."""
+        self._enqueue(session, row, Priority.URGENT, f":{new_id()}")
+
+    def _enqueue(self, session: Session, row: JobRow, priority: Priority, suffix: str) -> None:
         options: EnqueueOptions = {
             "workflow_name": WORKFLOW,
             "queue_name": QUEUE,
-            "workflow_id": f"{row.__tablename__}:{row.id}",
+            "workflow_id": f"{row.__tablename__}:{row.id}{suffix}",
             "app_version": WORKFLOW_VERSION,
             "priority": int(priority),
         }

@@ -40,7 +40,7 @@ def fail_abandoned(context: Context) -> None:
         status=["ERROR", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"], load_input=False, load_output=False
     )
     for workflow in abandoned:
-        kind, row_id = workflow.workflow_id.split(":")
+        kind, row_id, *_ = workflow.workflow_id.split(":")
         crashed = "Its worker failed. The worker's log has the details."
         with context.database.write() as session:
             row = session.get(JOBS[kind].table, row_id, with_for_update=True)

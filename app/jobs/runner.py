@@ -66,7 +66,8 @@ class Runner:
             if row.attempts >= self.context.settings.max_attempts:
                 row.end(Status.FAILED, WORKER_LOST)
                 return False
-            row.status, row.worker, row.started_at = Status.RUNNING, self.worker_id, now()
+            row.status, row.worker = Status.RUNNING, self.worker_id
+            row.started_at = row.started_at or now()
             row.attempts += 1
             return True
 
@@ -89,6 +90,11 @@ class Runner:
                 # An orderly stop is not the job's fault.
                 row.status, row.started_at, row.attempts = Status.QUEUED, None, row.attempts - 1
                 return False
+            if outcome.waiting:
+                row.worker, row.stage, row.attempts = None, "waiting", 0
+                for child in outcome.waiting.children:
+                    self.jobs.add(session, child)
+                return True
             if outcome.worth_retrying and row.attempts < self.context.settings.max_attempts:
                 return False
             for column, value in outcome.values.items():

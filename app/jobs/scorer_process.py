@@ -12,7 +12,7 @@ from sqlalchemy.exc import OperationalError
 
 from sinktrace.app.context import open_context
 from sinktrace.app.jobs.catalogue import JOBS
-from sinktrace.app.jobs.job import Bench
+from sinktrace.app.jobs.job import Bench, Waiting
 from sinktrace.app.registry.service import live_version
 from sinktrace.app.settings import Settings
 from sinktrace.models.errors import SinktraceError
@@ -33,6 +33,7 @@ class Outcome:
     values: dict[str, Any] = field(default_factory=dict)
     error: str | None = None
     worth_retrying: bool = False
+    waiting: Waiting | None = None
 
 
 def serve_jobs(settings: Settings, worker: Connection) -> None:
@@ -55,7 +56,8 @@ def _warm_up(settings: Settings) -> Ready:
         resolve_device(settings.device)
     except SinktraceError as error:
         return Ready(str(error))
-    importlib.import_module("sinktrace.training.pipeline")
+    for module in ("sinktrace.training.pipeline", "polars"):
+        importlib.import_module(module)
     return Ready()
 
 
@@ -75,7 +77,8 @@ def _work(bench: Bench, kind: str, row_id: str) -> Outcome:
     try:
         with bench.context.database.read() as session:
             row = session.get(job.table, row_id)
-        return Outcome(job.work(bench, row) if row else {})
+        result = job.work(bench, row) if row else {}
+        return Outcome(waiting=result) if isinstance(result, Waiting) else Outcome(result)
     except SinktraceError as error:
         return Outcome(error=str(error))
     except MemoryError:

@@ -9,6 +9,7 @@ from sqlalchemy.exc import OperationalError
 
 from sinktrace.app.context import Context, open_context
 from sinktrace.app.jobs import recovery
+from sinktrace.app.jobs.catalogue import JOBS
 from sinktrace.app.jobs.queue import APPLICATION, QUEUE, WORKFLOW, WORKFLOW_VERSION, JobQueue
 from sinktrace.app.jobs.runner import Runner
 from sinktrace.app.jobs.scorer import Scorer
@@ -77,5 +78,8 @@ def _keep_house(context: Context, runner: Runner) -> None:
         recovery.forget_workers(context, sweep(context.settings.home / "workers"))
         recovery.recover_orphans(context)
         recovery.fail_abandoned(context)
+        for job in JOBS.values():
+            if job.tend:
+                job.tend(context, runner.jobs)
     except OperationalError:
         _log.warning("The database is not answering")

@@ -29,7 +29,7 @@ _CELLS_PER_BLOCK = 2**21
 
 def open_parquet(path: Path, name: str, limits: Limits) -> Table:
     file = _Parquet(path, name, limits)
-    return Table(name, "Parquet", file.names, file.blocks, decimal=".")
+    return Table(name, "Parquet", file.names, file.blocks, decimal=".", rows=file.rows)
 
 
 class _Parquet:
@@ -38,7 +38,8 @@ class _Parquet:
         with pq.ParquetFile(path) as file:
             self.names: list[str] = file.schema_arrow.names
             metadata = file.metadata
-        keep_within(limits, "rows", metadata.num_rows, name)
+        self.rows: int = metadata.num_rows
+        keep_within(limits, "rows", self.rows, name)
         groups = map(metadata.row_group, range(metadata.num_row_groups))
         self._check_size(sum(group.total_byte_size for group in groups))
         if twice := [column for column in set(self.names) if self.names.count(column) > 1]:

@@ -34,6 +34,7 @@ class Table:
     unit     what its rows are counted in: line or row
     typed    written by a program in a typed format, so it has no title, total or stray header
     decimal  the mark that the container's form suggests
+    rows     about how many there are, or 0 where that is not known
     """
 
     name: str
@@ -44,6 +45,7 @@ class Table:
     typed: bool = True
     decimal: str | None = None
     notes: list[str] = field(default_factory=list)
+    rows: int = 0
 
     def place(self, column: int) -> Place:
         name = self.columns[column]

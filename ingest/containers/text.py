@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -55,16 +56,17 @@ class TextFile:
         if self.gzipped:  # meets a bomb before any of its rows is parsed
             deque(self._unpacked(while_suspect=True), maxlen=0)
 
-    def chunks(self) -> Generator[Chunk, None, None]:
+    def chunks(self, size: int | None = None) -> Generator[Chunk, None, None]:
         line, rest = 1, b""
-        for piece in self._with_line_feeds():
+        for piece in self._with_line_feeds(size):
             end = piece.rfind(b"\n") + 1
             longest = len(rest) + (piece.find(b"\n") if end else len(piece))
             keep_within(self.limits, "row_bytes", longest, f"{self.name}, line {line},")
             if not end:
                 rest += piece
                 continue
-            data, rest = rest + memoryview(piece)[:end], piece[end:]
+            whole = not rest and end == len(piece)
+            data, rest = piece if whole else rest + memoryview(piece)[:end], piece[end:]
             count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
             chunk = Chunk(data, line, count)
             yield self._checked(chunk)
@@ -85,19 +87,21 @@ class TextFile:
             keep_within(self.limits, "row_bytes", int(lengths.max()), where)
         return chunk
 
-    def _with_line_feeds(self) -> Iterator[bytes]:
+    def _with_line_feeds(self, size: int | None) -> Iterator[bytes]:
         after_return = False
-        for piece in self._utf8():
+        for piece in self._utf8(size):
             if after_return:
                 piece = piece.removeprefix(b"\n")
             after_return = piece.endswith(b"\r")
             yield piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in piece else piece
 
-    def _utf8(self) -> Iterator[bytes]:
+    def _utf8(self, size: int | None) -> Iterator[bytes]:
         """Text with no byte-order mark is UTF-8 if its first non-ASCII bytes are, else cp1252."""
         decoder, encoding = None, self._stated_encoding
-        for number, (piece, last) in enumerate(self._unpacked()):
-            if number == 0 and (marked := json.detect_encoding(piece)) != "utf-8":
+        end = 0
+        for piece, last in self._unpacked(size):
+            start, end = end, end + len(piece)
+            if start == 0 and (marked := json.detect_encoding(piece)) != "utf-8":
                 encoding = marked
             if encoding is None and piece.isascii():
                 yield piece
@@ -108,7 +112,7 @@ class TextFile:
             try:
                 text = decoder.decode(piece, last)
             except UnicodeError as error:
-                line = self._line_at(number * CHUNK_BYTES + getattr(error, "start", 0))
+                line = self._line_at(start + getattr(error, "start", 0))
                 raise InputError(
                     f"{self.name}, line {line}: this is not {encoding} text. Save the file as "
                     "UTF-8, or name its encoding with --encoding. If it is binary: the formats "
@@ -117,16 +121,22 @@ class TextFile:
             yield text.encode(errors="replace")
 
     def _line_at(self, offset: int) -> int:
-        pieces = zip(range(offset, 0, -CHUNK_BYTES), self._unpacked(), strict=False)
-        return 1 + sum(piece.count(b"\n", 0, left) for left, (piece, _) in pieces)
+        line = 1
+        for piece, _ in self._unpacked():
+            line += piece.count(b"\n", 0, offset)
+            if (offset := offset - len(piece)) <= 0:
+                break
+        return line
 
-    def _unpacked(self, while_suspect: bool = False) -> Iterator[tuple[bytes, bool]]:
+    def _unpacked(
+        self, size: int | None = None, while_suspect: bool = False
+    ) -> Iterator[tuple[bytes, bool]]:
         """The file's bytes a piece at a time, each with whether it is the last."""
-        unpacked = 0
+        unpacked, size = 0, size or CHUNK_BYTES
         try:
             with self.path.open("rb") as raw:
                 file = gzip.GzipFile(fileobj=raw) if self.gzipped else raw
-                while piece := file.read(CHUNK_BYTES):
+                while piece := file.read(size if self.gzipped else _to_line_end(raw, size)):
                     unpacked += len(piece)
                     keep_unpacked_within(self.limits, unpacked, raw.tell(), self.name)
                     if while_suspect and unpacked * 2 < self.limits.expansion * raw.tell():
@@ -134,6 +144,15 @@ class TextFile:
                     yield piece, not file.peek(1)
         except (EOFError, zlib.error, gzip.BadGzipFile):
             raise InputError(f"{self.name} is a gzip file that is cut short or damaged.") from None
+
+
+def _to_line_end(file: BinaryIO, size: int) -> int:
+    """A little over `size`, where a line ends there: a piece of whole lines needs no copying."""
+    start = file.tell()
+    file.seek(start + size)
+    further = len(file.readline(size // 64))
+    file.seek(start)
+    return size + further
 
 
 def _unmarked_encoding(piece: bytes, last: bool) -> str:

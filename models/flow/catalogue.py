@@ -5,7 +5,16 @@ from typing import Literal, NamedTuple, TypeAlias
 from sinktrace.models.manifest import InputSchema
 
 Family: TypeAlias = Literal[
-    "structure", "depths", "peeling", "motifs", "counts", "amounts", "timing", "cycles", "relays"
+    "structure",
+    "depths",
+    "rings",
+    "peeling",
+    "motifs",
+    "counts",
+    "amounts",
+    "timing",
+    "cycles",
+    "relays",
 ]
 Unit: TypeAlias = Literal["number", "share", "amount", "duration"]
 
@@ -41,10 +50,10 @@ FAMILIES: dict[Family, tuple[Measure, ...]] = {
         Measure("depth_after", "length of the longest chain leading out"),
         Measure("origin_distance", "number of steps from the nearest origin"),
         Measure("end_distance", "number of steps to the nearest sink"),
-        Measure("ring_size", "size of the ring that money can go round"),
         Measure("coreness", "depth in the network's core"),
         Measure("reverse_pagerank", "spread of money downstream (reverse PageRank)"),
     ),
+    "rings": (Measure("ring_size", "size of the ring that money can go round"),),
     "peeling": (
         Measure("peel_length", "length of the peel chain"),
         Measure("peel_position", "place along the peel chain"),
@@ -102,7 +111,7 @@ SINK_DISTANCE = PAPER_MEASURES.index("sink_distance")
 
 def measures_for(inputs: InputSchema) -> tuple[str, ...]:
     """Everything that can be measured on graphs of this schema."""
-    families: list[Family] = ["structure", "depths", "peeling", "motifs", "counts"]
+    families: list[Family] = ["structure", "depths", "rings", "peeling", "motifs", "counts"]
     if inputs.uses_amounts:
         families.append("amounts")
     if inputs.uses_times:

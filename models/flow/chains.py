@@ -3,7 +3,6 @@
 import numpy as np
 import scipy.sparse
 import torch
-from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
 from sinktrace.models.adjacency import Adjacency, Neighbours
@@ -58,10 +57,16 @@ def coreness(adjacency: Adjacency) -> Tensor:
     return core
 
 
+def measure_rings(adjacency: Adjacency) -> dict[str, Tensor]:
+    ring_of = adjacency.tensor(adjacency.rings).long()
+    return {"ring_size": torch.bincount(ring_of)[ring_of].clamp(max=LARGEST_RING)}
+
+
 def measure_depths(adjacency: Adjacency) -> dict[str, Tensor]:
     payers, payees = adjacency.payers, adjacency.payees
     # Each ring is folded into one node, which leaves a graph in which longest paths exist.
-    count, ring = connected_components(adjacency.pays, connection="strong")
+    ring = adjacency.rings
+    count = int(ring.max()) + 1
     source, target = (ring[ends] for ends in adjacency.pays.nonzero())
     between = source != target
     folded = scipy.sparse.csr_array(
@@ -75,7 +80,6 @@ def measure_depths(adjacency: Adjacency) -> dict[str, Tensor]:
         "depth_after": chain_depth(backward)[ring_of],
         "origin_distance": distance_from(payers.degree == 0, payees),
         "end_distance": distance_from(payees.degree == 0, payers),
-        "ring_size": torch.bincount(ring_of)[ring_of].clamp(max=LARGEST_RING),
         "coreness": coreness(adjacency),
         "reverse_pagerank": pagerank_mass(payees, payers),
     }

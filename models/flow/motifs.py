@@ -5,7 +5,8 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
-from sinktrace.models.adjacency import Adjacency, Neighbours, contains, cost_blocks
+from sinktrace.models.adjacency import Adjacency, Neighbours, contains
+from sinktrace.models.blocks import host_blocks
 from sinktrace.models.graph import Array
 
 # Paths are followed through a node only while payers x payees <= this x (payers + payees).
@@ -15,9 +16,8 @@ PATHS_PER_BLOCK = 1 << 22
 SCATTER_WIDTH = 3
 
 
-def _without_returns(paths: scipy.sparse.csr_array, first_row: int) -> scipy.sparse.csr_array:
-    rows = np.repeat(np.arange(paths.shape[0]) + first_row, np.diff(paths.indptr))
-    paths.data[paths.indices == rows] = 0
+def _without_returns(paths: scipy.sparse.csr_array, starts: Array) -> scipy.sparse.csr_array:
+    paths.data[paths.indices == np.repeat(starts, np.diff(paths.indptr))] = 0
     paths.eliminate_zeros()
     return paths
 
@@ -38,36 +38,49 @@ def _middles(first: Neighbours, second: Neighbours, wide: Neighbours) -> Tensor:
     return out.nodes[path][contains(wide, starts[out.owners][path], onward.nodes)]
 
 
-def measure_motifs(adjacency: Adjacency) -> dict[str, Tensor]:
+def _only_rows(matrix: scipy.sparse.csr_array, kept: Array) -> scipy.sparse.csr_array:
+    narrowed = matrix.copy()
+    narrowed.data = np.repeat(kept, np.diff(matrix.indptr)).astype(matrix.dtype)
+    narrowed.eliminate_zeros()
+    return narrowed
+
+
+def measure_motifs(adjacency: Adjacency, nodes: Tensor | None = None) -> dict[str, Tensor]:
+    """With `nodes`, only their counts are right."""
     count, cpu = adjacency.node_count, torch.device("cpu")
-    pays = _without_returns(adjacency.pays.astype(np.int32), 0)
+    starts = np.arange(count)
+    pays = _without_returns(adjacency.pays.astype(np.int32), starts)
+    if nodes is not None:
+        # The routes that a node serves are found from their starts, which are its payers.
+        starts = torch.cat([nodes, adjacency.payers.take(nodes).nodes]).unique().cpu().numpy()
     paid_by = pays.T.tocsr()
     payees, payers = np.diff(pays.indptr).astype(np.int64), np.diff(paid_by.indptr)
     passable = payers * payees <= PATHS_PER_EDGE * (payers + payees)
-    through = scipy.sparse.diags_array(passable.astype(np.int32), dtype=np.int32)
-    onward, backward = (through @ pays).tocsr(), (through @ paid_by).tocsr()
+    onward, backward = _only_rows(pays, passable), _only_rows(paid_by, passable)
     second = Neighbours.from_matrix(onward, cpu)
     paths = pays @ (payees * passable) + paid_by @ (payers * passable)
 
-    names = ("reach_out", "reach_in", "scatter", "gather", "cycles_3", "cycles_4", "scattered_via")
-    found = {name: np.zeros(count, np.float64) for name in names}
-    for block in cost_blocks(torch.from_numpy(paths), PATHS_PER_BLOCK):
+    names = ("reach_out", "reach_in", "scatter", "gather", "cycles_3", "cycles_4")
+    found = {name: np.zeros(count, np.float64) for name in (*names, "scattered_via", "round_trips")}
+    for part in host_blocks(paths[starts].cumsum(), PATHS_PER_BLOCK):
+        block = starts[part]
         out, into = pays[block], paid_by[block]
-        ahead = _without_returns(out @ onward, block.start)
-        behind = _without_returns(into @ backward, block.start)
+        ahead = _without_returns(out @ onward, block)
+        behind = _without_returns(into @ backward, block)
+        mutual = out.multiply(into)
+        found["round_trips"][block] = mutual.sum(1)
         found["reach_out"][block] = np.diff(ahead.indptr)
         found["reach_in"][block] = np.diff(behind.indptr)
         found["scatter"][block] = _row_max(ahead)
         found["gather"][block] = _row_max(behind)
         found["cycles_3"][block] = ahead.multiply(into).sum(1)
-        found["cycles_4"][block] = _cycles_4(ahead, behind, out.multiply(into), onward, backward)
+        found["cycles_4"][block] = _cycles_4(ahead, behind, mutual, onward, backward)
         ahead.data = ahead.data >= SCATTER_WIDTH
         ahead.eliminate_zeros()
         ahead.sort_indices()
         wide = Neighbours.from_matrix(ahead, cpu)
         middles = _middles(Neighbours.from_matrix(out, cpu), second, wide)
         np.add.at(found["scattered_via"], middles.numpy(), 1.0)
-    found["round_trips"] = pays.multiply(paid_by).sum(1)
     return {name: adjacency.tensor(values) for name, values in found.items()}
 
 

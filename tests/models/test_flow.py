@@ -5,6 +5,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pytest
+import torch
 
 from sinktrace.models.flow import motifs
 from sinktrace.models.flow.catalogue import MEASURES
@@ -186,3 +187,12 @@ def test_the_manual_defines_every_measure():
     manual = (Path(__file__).parents[2] / "docs/features.md").read_text()
 
     assert [name for name in MEASURES if f"`{name}`" not in manual] == []
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_motifs_of_a_few_nodes_are_those_of_the_whole_count(seed):
+    graph = random_graph(seed, nodes=40, edges=260)
+    nodes, everyone = torch.tensor([30, 2, 17]), measured(graph)
+
+    for name, counts in measured(graph).motifs_of(nodes).items():
+        assert counts.tolist() == everyone[name][nodes].tolist()

@@ -1,4 +1,4 @@
-"""Keys, bundles, batches, explanations and workers."""
+"""Keys, bundles, batches, explanations, shards and workers."""
 
 from typing import Any
 
@@ -70,5 +70,15 @@ def upgrade() -> None:
         _required("rank", sa.Integer),
         sa.Column("result", sa.JSON),
         sa.UniqueConstraint("batch_id", "rank"),
+    )
+    op.create_table(
+        "shards",
+        *_job_columns(),
+        _required(
+            "batch_id", sa.String, sa.ForeignKey("batches.id", ondelete="CASCADE"), index=True
+        ),
+        _required("number", sa.Integer),
+        sa.Column("device", sa.String),
+        sa.Column("seconds", sa.JSON),
     )
     op.create_table("workers", _required("id", primary_key=True), _required("seen_at", sa.DateTime))

@@ -1,0 +1,40 @@
+"""The columns that explain a score: patterns, reasons and neighbours."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sinktrace.models.blocks import row_blocks
+from sinktrace.models.graph import Array
+from sinktrace.models.model import Model
+from sinktrace.models.patterns import find_patterns
+from sinktrace.models.ranking import REASON
+from sinktrace.models.reasons import carrying_neighbours, describe, strongest_factors
+from sinktrace.models.view import View
+
+EXPLAINED_PER_BLOCK = 4096
+
+
+def grounds_for(model: Model, view: View, nodes: Array, order: Array) -> pa.Table:
+    """A row for each of `nodes`. `order` gives all the view's nodes, best first."""
+    rank = np.empty_like(order)
+    rank[order] = np.arange(len(order))
+    reasons: list[list[dict[str, Any]]] = [[] for _ in nodes]
+    neighbours = []
+    for block in row_blocks(len(nodes), EXPLAINED_PER_BLOCK):
+        some = view.adjacency.tensor(nodes[block])
+        factors = strongest_factors(model, view, some)
+        for factor in factors:
+            reasons[block.start + factor.row].append(describe(model, view, factor))
+        neighbours += carrying_neighbours(view, some, factors, rank)
+    positions = pa.array(neighbours, pa.list_(pa.int64()))
+    named = view.graph.ids.take(positions.values).cast(pa.string())
+    patterns = find_patterns(view.measured, view.adjacency.tensor(nodes))
+    return pa.table(
+        {
+            "patterns": pa.array(patterns, pa.list_(pa.string())),
+            "reasons": pa.array(reasons, pa.list_(REASON)),
+            "neighbours": pa.ListArray.from_arrays(positions.offsets, named),
+        }
+    )
