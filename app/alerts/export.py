@@ -48,7 +48,7 @@ def export_alerts(
 ) -> bytes:
     with context.database.read() as session:
         rows = list(_rows(session, chosen))
-    content = _as_csv(rows) if format == "csv" else _as_workbook(rows, context.scratch)
+    content = as_csv(rows) if format == "csv" else as_workbook(rows, context.scratch)
     asked = chosen.model_dump(mode="json", include=set(AlertFilter.model_fields), exclude_none=True)
     with context.database.write() as session:
         details = {"format": format, "rows": len(rows), "filter": asked}
@@ -67,7 +67,7 @@ def _rows(session: Session, chosen: AlertFilter) -> Iterator[list[Any]]:
         yield [row[name] for name in _WIDTHS]
 
 
-def _as_csv(rows: list[list[Any]]) -> bytes:
+def as_csv(rows: list[list[Any]]) -> bytes:
     def cell(value: Any) -> Any:
         return f"{value:%FT%TZ}" if isinstance(value, datetime) else value
 
@@ -75,7 +75,7 @@ def _as_csv(rows: list[list[Any]]) -> bytes:
     return b"".join(csv_chunks(pa.table(columns)))
 
 
-def _as_workbook(rows: list[list[Any]], scratch: Path) -> bytes:
+def as_workbook(rows: list[list[Any]], scratch: Path) -> bytes:
     file = io.BytesIO()
     options = {
         "tmpdir": scratch,

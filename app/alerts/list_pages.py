@@ -99,11 +99,14 @@ def take_next(
 
 
 def _listed(session: Session, caller: Caller, chosen: AlertFilter, offset: int) -> dict[str, Any]:
+    alerts = list(listing.list_alerts(session, chosen, offset, PAGE))
+    # A search reads every id, so one that fits on its page is not made again to count it.
+    whole = not offset and len(alerts) < PAGE
     return {
         "query": chosen,
         "filters": chosen.model_dump(mode="json", include=set(AlertFilter.model_fields)),
-        "total": listing.count_alerts(session, chosen),
-        "alerts": list(listing.list_alerts(session, chosen, offset, PAGE)),
+        "total": len(alerts) if whole else listing.count_alerts(session, chosen),
+        "alerts": alerts,
         "counts": listing.count_views(session, caller.person, chosen.batch_id),
         "reviewers": reviewers(session),
         "page_size": PAGE,
@@ -129,5 +132,5 @@ def _with_alerts(
 ) -> list[dict[str, Any]]:
     flagged = select(Flag.rank, Alert).join(Alert).where(Flag.batch_id == batch.id)
     ranks = [node["rank"] for node in nodes]
-    alerts = dict(session.execute(flagged.where(Flag.rank.in_(ranks))).tuples().all())
+    alerts = dict(session.execute(flagged.where(Flag.rank.in_(ranks))).all())
     return [node | {"batch": batch, "alert": alerts.get(node["rank"])} for node in nodes]

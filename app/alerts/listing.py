@@ -15,7 +15,7 @@ from sinktrace.app.alerts.tables import UNRESOLVED, Alert, AlertStatus, Flag, Or
 from sinktrace.app.database import now
 from sinktrace.app.explanations.tables import Explanation
 
-_Query = TypeVar("_Query", bound=Select[Any])
+_Query = TypeVar("_Query", bound="Select[*tuple[Any, ...]]")
 
 
 class View(StrEnum):
@@ -61,7 +61,7 @@ def matching(query: _Query, chosen: AlertFilter) -> _Query:
     said = chosen.said
     if chosen.batch_id:
         query = query.join(Flag, Flag.alert_id == Alert.id)
-    equal = [
+    equal: list[tuple[Any, str | None]] = [
         (Flag.batch_id, chosen.batch_id),
         (said.archetype, chosen.archetype),
         (said.origin, chosen.origin),
@@ -109,8 +109,11 @@ def list_alerts(
 def count_views(session: Session, person: str, batch_id: str | None = None) -> Counter[str]:
     """How many alerts each view holds, and how many are `overdue` or the person's (`mine`)."""
     mine = (Alert.assignee == person) & _in_view(View.OPEN)
-    parts = (func.count().filter(part) for part in (_cleared(), _overdue(), mine))
-    query = matching(select(Alert.status, func.count(), *parts), AlertFilter(batch_id=batch_id))
+    count = func.count()
+    query = select(
+        Alert.status, count, count.filter(_cleared()), count.filter(_overdue()), count.filter(mine)
+    )
+    query = matching(query, AlertFilter(batch_id=batch_id))
     counts: Counter[str] = Counter()
     for status, stored, cleared, overdue, own in session.execute(query.group_by(Alert.status)):
         counts.update({status: stored - cleared}, all=stored, cleared=cleared)

@@ -81,7 +81,7 @@ def more_transfers(
 ) -> Response:
     total, rows = around.transfers(direction, offset, _MORE_TRANSFERS)
     shown = {"direction": direction, "offset": offset, "total": total, "rows": rows}
-    return render(request, "transfer_rows.html", batch=batch, node={"id": node_id}, **shown)
+    return render(request, "transfer_rows.html", 200, batch=batch, node={"id": node_id}, **shown)
 
 
 def evidence(

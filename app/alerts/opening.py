@@ -40,7 +40,7 @@ def open_alerts(
     for start in range(0, len(nodes), _BLOCK):
         block = {node["rank"]: node for node in nodes[start : start + _BLOCK]}
         flagged = select(Flag.rank, Flag.alert_id).filter_by(batch_id=batch.id)
-        numbers.update(session.execute(flagged.where(Flag.rank.in_(block))).tuples().all())
+        numbers.update(session.execute(flagged.where(Flag.rank.in_(block))).all())
         if new := [node for rank, node in block.items() if rank not in numbers]:
             numbers.update(_flag(context, session, batch, new, origin))
     return [numbers[node["rank"]] for node in nodes]
@@ -58,7 +58,7 @@ def _flag(
     numbers = _join_unresolved(session, said)
     in_force = select(Clearance.node_key, func.max(Clearance.expires_at)).filter_by(ended_at=None)
     in_force = in_force.where(Clearance.expires_at > moment).group_by(Clearance.node_key)
-    cleared = dict(session.execute(in_force).tuples().all())
+    cleared = dict(session.execute(in_force).all())
     times = {"opened_at": moment, "due_at": moment + timedelta(context.settings.alert_due_days)}
     alerts = [
         {"node_id": node["id"], "node_key": key, "open_key": key, "cleared_until": cleared.get(key)}
@@ -70,13 +70,13 @@ def _flag(
     connection = session.connection()
     if alerts:
         made = connection.execute(insert(Alert).returning(Alert.node_key, Alert.id), alerts)
-        numbers.update(made.tuples().all())
+        numbers.update(made.all())
     flags = [
         said[key] | {"alert_id": numbers[key], "flagged_at": moment, "node": dict(node)}
         for key, node in zip(keys, nodes, strict=True)
     ]
     connection.execute(insert(Flag), flags)
-    return {flag["rank"]: flag["alert_id"] for flag in flags}
+    return {node["rank"]: numbers[key] for key, node in zip(keys, nodes, strict=True)}
 
 
 def _join_unresolved(session: Session, said: dict[str, dict[str, Any]]) -> dict[str, int]:

@@ -103,7 +103,8 @@ class Surroundings:
     def _paths(self, direction: Direction) -> list[list[Link]]:
         """Breadth first. A path ends at a node that pays nobody or is in the sink cluster."""
         reached: dict[int, list[Link]] = {self._rank: []}
-        frontier, ends = [self._rank], []
+        frontier = [self._rank]
+        ends: list[int] = []
         while frontier and len(ends) < _MOST_PATHS:
             onward = self.graph.links(frontier, direction, _FOLLOWED_PER_NODE)
             clusters = self.graph.nodes(frontier, ["in_sink_cluster"])

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable
+from typing import cast
 from urllib.parse import urlencode
 
 from fastapi import FastAPI, Request, Response
@@ -20,7 +21,7 @@ _TITLES = {
 
 def show_errors_as_pages(app: FastAPI) -> None:
     for kind, handler in app.exception_handlers.items():
-        app.exception_handlers[kind] = _with_pages(handler)
+        app.exception_handlers[kind] = _with_pages(cast(_Handler, handler))
 
 
 def _with_pages(as_problem: _Handler) -> _Handler:

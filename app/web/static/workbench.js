@@ -55,6 +55,8 @@ document.addEventListener("submit", (event) => {
   const form = event.target;
   if (form.dataset.confirm && !confirm(form.dataset.confirm)) event.preventDefault();
   if (form.getAttribute("method") !== "post" || event.defaultPrevented) return;
+  const unsaved = [...document.querySelectorAll("textarea")].some((f) => f.form !== form && f.value.trim());
+  if (unsaved && !confirm("What you typed in another field will be lost. Go on?")) return event.preventDefault();
   // A double click must not take two alerts or store a comment twice.
   if (event.timeStamp - form.dataset.sentAt < 1500) event.preventDefault();
   else form.dataset.sentAt = event.timeStamp;

@@ -37,7 +37,7 @@ def csrf_of(page):
 
 def try_password(client, name, password=PASSWORD, **fields):
     form = {"csrf": csrf_of(client.get("/sign-in")), "name": name, "password": password}
-    return client.post("/sign-in", data=form | fields)
+    return client.post("/sign-in", data=form | fields, headers={"X-CSRF-Token": ""})
 
 
 def signed_in(service, name, password=PASSWORD):

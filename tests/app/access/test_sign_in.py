@@ -95,7 +95,6 @@ def test_a_burst_of_guesses_gets_five_tries_and_spares_the_owners_browser(idle_s
     assert (
         refused.status_code == 429 and "15 min" in refused.text and refused.headers["retry-after"]
     )
-    del own.headers["X-CSRF-Token"]
     assert try_password(own, name).status_code == 303
     password = idle_service.admin.post(f"/v1/people/{name}/password").json()["password"]
     assert try_password(guessers[0], name, password).status_code == 303

@@ -7,10 +7,11 @@ import openpyxl
 import pytest
 from sqlalchemy import update
 
+from sinktrace.app.alerts.export import as_workbook
 from sinktrace.app.alerts.tables import Alert
 from sinktrace.app.database import now
+from sinktrace.models.errors import InputError
 from tests.app.access.staff import audited
-from tests.app.harness import refusal
 
 ODD = ["=1+1", "@SUM(A1)", "<r>&</r>", "007", "100%_sure", "'; DROP TABLE alerts;--", "{=A1}"]
 
@@ -95,9 +96,6 @@ def test_exports_hold_text_as_text_and_are_audited(service, odd, team, decide):
         assert team.ada.get(f"{url}&format={format}&q=none").status_code == 200
 
 
-def test_an_id_too_long_for_a_workbook_is_not_cut_off(score, team):
-    long = score([{"source": "x" * 40_000, "target": "y"}], queue_share=1)
-    url = f"/v1/alerts?batch_id={long.id}&format="
-    assert "as CSV" in refusal(team.ada.get(url + "xlsx"), 422)
-    assert "x" * 40_000 in team.ada.get(url + "csv").text
-    team.sam.delete(long.url)
+def test_text_too_long_for_a_workbook_is_not_cut_off(tmp_path):
+    with pytest.raises(InputError, match="as CSV"):
+        as_workbook([[1, "x" * 40_000]], tmp_path)

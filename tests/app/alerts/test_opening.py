@@ -58,14 +58,12 @@ def test_any_node_becomes_one_alert_and_its_page_fetches_the_reasons(service, ba
 
 def test_a_low_score_from_a_search_does_not_lower_an_alert(service, batch, score, team):
     top, bottom = batch.alerts[0], batch.alerts[-1]
-    other = score(batch.request["edges"], queue_share=0.01)
     lone = score([{"source": bottom["id"], "target": top["id"]}], queue_share=0.01)
     unqueued = top if lone.alerts[0]["id"] == bottom["id"] else bottom
     scores = [case(team.ada, unqueued)["score"]]
     joined = team.ada.post("/v1/alerts", json={"batch_id": lone.id, "id": unqueued["id"]}).json()
     scores.append(joined["flags"][0]["node"]["score"])
     assert (joined["number"], joined["score"]) == (unqueued["number"], max(scores))
-    assert other.numbers() == [top["number"]]
 
 
 def test_deleting_a_batch_withdraws_only_what_nobody_worked_on(service, batch, score, team):

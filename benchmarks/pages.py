@@ -1,0 +1,119 @@
+"""How long the queue and alert pages take, on a large batch with many earlier alerts stored.
+
+    python -m benchmarks.pages [--nodes 200000] [--alerts 100000] [--requests 100] [--work DIR]
+
+The batch is random: five transfers to a node, a tenth of them at one hub. The earlier alerts are on
+other nodes of it, and unless --open-share says otherwise half are still open and half are decided.
+A real service answers a signed-in supervisor, one request at a time.
+"""
+
+import argparse
+import random
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sqlalchemy import insert, literal, select, update
+
+from benchmarks.loads import Loads
+from benchmarks.warm_service import warm_service
+from sinktrace.app.alerts.opening import open_alerts
+from sinktrace.app.alerts.tables import Action, Alert, AlertStatus, Decision, Origin
+from sinktrace.app.batches.results import Results
+from sinktrace.app.batches.tables import Batch
+from sinktrace.app.context import Context
+from sinktrace.app.database import now
+from tests.app.access.staff import hire, signed_in
+
+TARGET_MS = 200
+SORTS = ("score", "id", "archetype", "status", "assignee", "age", "due")
+
+
+def store_earlier_alerts(context: Context, batch_id: str, count: int, open_share: float) -> None:
+    """As if from batches of a queue's length each, with the queue's reasons."""
+    results = Results(context, batch_id)
+    with context.database.write() as session:
+        size = session.get_one(Batch, batch_id).summary["queue_size"]
+        queue = results.ranked(0, size)
+        for start in range(size, size + count, size):
+            others = results.ranked(start, min(start + size, size + count))
+            nodes = [like | {"id": other["id"]} for like, other in zip(queue, others, strict=False)]
+            open_alerts(context, session, Batch(id=f"earlier-{start}"), nodes, Origin.QUEUE)
+        earlier = Alert.batch_id != batch_id
+        decided = earlier & (Alert.id % 100 >= open_share * 100)
+        closed = {"status": AlertStatus.FALSE_POSITIVE, "open_key": None, "closed_at": now()}
+        session.execute(update(Alert).where(decided).values(assignee="ada", **closed))
+        session.execute(update(Alert).where(earlier, Alert.id % 10 == 0).values(due_at=now()))
+        columns = ["alert_id", "author", "batch_id", "made_at", "action", "text"]
+        said = (literal(Action.CLOSE.value), literal("A payroll account."))
+        rows = select(Alert.id, Alert.assignee, Alert.batch_id, Alert.closed_at, *said)
+        session.execute(insert(Decision).from_select(columns, rows.where(decided)))
+
+
+def pages(client: Any, batch_id: str) -> dict[str, Callable[[], str]]:
+    """For each kind of request, a maker of URLs."""
+    api, queue = f"/v1/batches/{batch_id}", f"/batches/{batch_id}/queue"
+    alerts = client.get(f"/v1/alerts?batch_id={batch_id}&limit=10000").json()["items"]
+    hub = alerts[0]
+    for _ in range(4):
+        around = client.get(f"{api}/trail?id={hub['id']}&most=200").json()["nodes"]
+        hub = max(around, key=lambda node: node["payers"] + node["payees"])
+    pick = random.Random(0).choice
+    offsets, states = range(0, len(alerts), 50), ("", "open", "escalated", "false_positive")
+    return {
+        "queue": lambda: f"{queue}?offset={pick(offsets)}",
+        "queue, sorted and filtered": lambda: f"{queue}?sort={pick(SORTS)}&status={pick(states)}",
+        "queue, searched": lambda: f"{queue}?q={pick(alerts)['id']}",
+        "overflow": lambda: f"{queue}?part=overflow&offset={pick(offsets)}",
+        "worklist": lambda: f"/alerts?offset={pick(offsets)}",
+        "worklist, sorted and filtered": lambda: (
+            f"/alerts?sort={pick(SORTS)}&status={pick(states)}"
+        ),
+        "worklist, searched": lambda: f"/alerts?status=all&q={pick(alerts)['id']}",
+        "alert": lambda: f"/alerts/{pick(alerts)['number']}",
+        f"hub of {hub['payers'] + hub['payees']:,}": lambda: (
+            f"/batches/{batch_id}/node?id={hub['id']}"
+        ),
+        "money trail (after the page)": lambda: f"{api}/trail?id={pick(alerts)['id']}&most=4",
+        "paths to sinks (after the page)": lambda: f"{api}/sink-paths?id={pick(alerts)['id']}",
+    }
+
+
+def milliseconds(client: Any, url: str) -> float:
+    start = time.perf_counter()
+    client.get(url, follow_redirects=True).raise_for_status()
+    return (time.perf_counter() - start) * 1000
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--nodes", type=int, default=200_000)
+    parser.add_argument("--alerts", type=int, default=100_000, help="fewer than --nodes")
+    parser.add_argument("--open-share", type=float, default=0.5)
+    parser.add_argument("--requests", type=int, default=100)
+    parser.add_argument("--bundle", type=Path, help="otherwise one is trained on simulated data")
+    parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "sinktrace-loads"))
+    given = parser.parse_args()
+    loads = Loads(given.work)
+    with warm_service(
+        given.bundle or loads.ledger_bundle(), loads.ledger(1000), given.work
+    ) as warm:
+        service = warm.service
+        batch_id = warm.score(loads.ledger(5 * given.nodes)).batch.rpartition("/")[2]
+        store_earlier_alerts(service.context, batch_id, given.alerts, given.open_share)
+        client = signed_in(service, hire(service, "supervisor"))
+        stored = client.get("/v1/alerts?limit=1").json()["total"]
+        print(f"{given.nodes:,} nodes, {stored:,} alerts. The target is {TARGET_MS} ms.\n")
+        print("| Request | Median, ms | 95th percentile, ms |\n|---|---|---|")
+        for name, url in pages(client, batch_id).items():
+            waits = [milliseconds(client, url()) for _ in range(given.requests)]
+            print(
+                f"| {name} | {np.median(waits):.0f} | {np.percentile(waits, 95):.0f} |", flush=True
+            )
+
+
+if __name__ == "__main__":
+    main()
