@@ -69,8 +69,10 @@ def _flag(
     ]
     connection = session.connection()
     if alerts:
-        made = connection.execute(insert(Alert).returning(Alert.node_key, Alert.id), alerts)
-        numbers.update(made.all())
+        # Reading the numbers back is quicker than RETURNING, which needs statements built for it.
+        connection.execute(insert(Alert), alerts)
+        made = select(Alert.node_key, Alert.id).where(Alert.open_key.in_(said))
+        numbers = dict(connection.execute(made).all())
     flags = [
         said[key] | {"alert_id": numbers[key], "flagged_at": moment, "node": dict(node)}
         for key, node in zip(keys, nodes, strict=True)

@@ -94,7 +94,7 @@ def _age(since: datetime) -> str:
     return f"{minutes // 60} h" if minutes < 24 * 60 else f"{minutes // (24 * 60):,} d"
 
 
-def _amount(value: float | None, asset: str | None = None) -> str:
+def amount_text(value: float | None, asset: str | None = None) -> str:
     """Two decimals for money, and the further ones that a coin's amounts need."""
     if value is None:
         return "—"
@@ -114,7 +114,7 @@ _ENVIRONMENT.globals.update(Permission=Permission, csrf=_csrf, here=_here, url=u
 _ENVIRONMENT.filters.update(
     when=_when,
     age=_age,
-    amount=_amount,
+    amount=amount_text,
     number=lambda value, decimals=0: f"{value:,.{decimals}f}",
     percent=lambda value, decimals=1: f"{value:.{decimals}%}",
 )

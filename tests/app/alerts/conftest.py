@@ -39,7 +39,9 @@ def batch(score):
 @pytest.fixture(scope="session")
 def team(service):
     roles = {"ada": "analyst", "bo": "analyst", "sam": "supervisor", "sue": "supervisor"}
-    return SimpleNamespace(**{name: with_key(service, role) for name, role in roles.items()})
+    return SimpleNamespace(
+        **{name: with_key(service, role, f"{name} of the team") for name, role in roles.items()}
+    )
 
 
 @pytest.fixture(scope="session")

@@ -48,6 +48,17 @@ def test_a_party_is_cleared_in_later_batches_until_its_last_day(service, score, 
         assert alert.cleared == (view == "cleared")
 
 
+def test_the_forms_clear_a_party_and_keep_a_refused_reason(batch, team):
+    first, second = batch.alerts[:2]
+    form = {"until": str(now().date() + timedelta(1)), "reason": "An exchange."}
+    team.sam.post(f"/alerts/{first['number']}/clearance", data=form)
+    team.sam.post("/clearances", data=form | {"id": f" {second['id']} "})
+    assert batch.numbers(status="cleared") == [first["number"], second["number"]]
+    for url in ("/clearances", f"/alerts/{batch.alerts[2]['number']}/clearance"):
+        page = team.sam.post(url, data={"id": "x", "until": "2020-01-01", "reason": "Typed."})
+        assert page.status_code == 422 and "last day must" in page.text and "Typed." in page.text
+
+
 @pytest.mark.parametrize("days", [-1, 2000])
 def test_a_last_day_is_neither_past_nor_far_off(team, days):
     assert "last day" in refusal(clear(team.sam, "wallet", days), 422)

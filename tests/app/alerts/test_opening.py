@@ -38,7 +38,7 @@ def test_an_id_flagged_again_joins_its_unresolved_alert(service, batch, score, t
     assert (final.confirmed, final.batch_id) == (True, again.id)
 
 
-def test_any_node_becomes_one_alert_and_its_page_fetches_the_reasons(service, batch, team):
+def test_any_node_becomes_one_alert_and_its_page_fetches_the_reasons(service, batch, team, decide):
     last = service.admin.get(f"{batch.url}/scores").text.splitlines()[-1].split(",")[1]
     body = {"batch_id": batch.id, "id": last}
     made = at_once(
@@ -52,8 +52,11 @@ def test_any_node_becomes_one_alert_and_its_page_fetches_the_reasons(service, ba
     assert f'hx-post="{part}"' in team.ada.get(f"/alerts/{made[0]['number']}").text
     team.ada.post(part)
     eventually(lambda: 'class="reasons"' in team.ada.get(part).text)
-    assert case(team.ada, made[0])["top_reason"] == batch.listed(in_queue=False)[0]["top_reason"]
-    assert case(team.ada, made[0])["top_reason"]
+    reason = batch.listed(in_queue=False)[0]["top_reason"]
+    decide(team.ada, made[0], "close")
+    refusal(service.admin.delete(batch.url), 409)
+    assert service.admin.delete(f"{batch.url}?despite_decisions=true").status_code == 204
+    assert reason and case(team.ada, made[0])["top_reason"] == reason
 
 
 def test_a_low_score_from_a_search_does_not_lower_an_alert(service, batch, score, team):
