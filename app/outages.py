@@ -1,8 +1,11 @@
 """Tells a failure of the database, the storage or the disk from a fault of the request or job."""
 
 import errno
+import logging
+import shutil
 import sqlite3
 from dataclasses import dataclass
+from pathlib import Path
 
 from sqlalchemy.exc import DBAPIError, OperationalError, TimeoutError
 
@@ -12,6 +15,7 @@ from sinktrace.app.errors import StorageError
 _PASSING_ON_POSTGRESQL = ("08", "40", "53", "57", "58", "25006", "25P03")
 _FULL_ON_POSTGRESQL = "53100"
 _FULL_ON_SQLITE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
+_LEAST_ROOM_BYTES = 16 * 2**20
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,19 @@ def outage_behind(error: BaseException) -> Outage | None:
         case DBAPIError():
             return _database_outage(error)
     return None
+
+
+def log_failure(log: logging.Logger, message: str, error: Exception) -> None:
+    """An outage gets its cause, and anything else its traceback."""
+    if outage := outage_behind(error):
+        log.warning("%s. %s", message, outage.summary, extra={"cause": outage.cause})
+    else:
+        log.error(message, exc_info=error)
+
+
+def check_room_on_disk(*folders: Path | None) -> None:
+    if any(shutil.disk_usage(folder).free < _LEAST_ROOM_BYTES for folder in folders if folder):
+        raise OSError(errno.ENOSPC, "No space left on device")
 
 
 def _database_outage(error: DBAPIError) -> Outage | None:

@@ -46,7 +46,7 @@ def _run_child(level: int, target: Callable[..., None], *arguments: Any) -> None
     start_logging(level)
     try:
         target(*arguments)
-    except SinktraceError as error:
+    except (SinktraceError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(REFUSED)
 

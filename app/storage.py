@@ -93,7 +93,7 @@ class Storage:
             return False
         return True
 
-    def keys(self, folder: str = "") -> list[str]:
+    def list_keys(self, folder: str = "") -> list[str]:
         """Every whole file under a folder."""
         with self._reaching():
             found: list[str] = self._files.find(self._path(folder))
@@ -110,7 +110,7 @@ class Storage:
             yield self.folder / key
             return
         with tempfile.TemporaryDirectory(dir=scratch) as copy:
-            for each in self.keys(key):
+            for each in self.list_keys(key):
                 file = Path(copy, each.removeprefix(f"{key}/"))
                 file.parent.mkdir(parents=True, exist_ok=True)
                 self.fetch(each, file)
@@ -120,7 +120,7 @@ class Storage:
         with suppress(FileNotFoundError):
             if self.folder:
                 shutil.rmtree(self.folder / key)
-            elif keys := self.keys(key):
+            elif keys := self.list_keys(key):
                 with self._reaching():
                     self._files.rm([self._path(each) for each in keys])
 

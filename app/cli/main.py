@@ -1,5 +1,6 @@
 """The entry point: gathers the commands, and turns a failure into one plain message."""
 
+import os
 import sys
 
 import click
@@ -39,6 +40,8 @@ for group in (
 
 
 def main() -> None:
+    # PyTorch then puts large tensors on huge pages. It reads this once, and scorers inherit it.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     try:
         cli()
     except (SinktraceError, OSError) as error:

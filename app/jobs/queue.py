@@ -4,7 +4,7 @@ import logging
 from enum import IntEnum
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
-from sqlalchemy import func, select
+from sqlalchemy import func, select, sql
 from sqlalchemy.orm import Session
 
 from sinktrace.app.database import Database, new_id
@@ -57,6 +57,14 @@ class JobQueue:
             "priority": int(priority),
         }
         self._client.enqueue_in_transaction(session, options, row.__tablename__, row.id)
+
+
+def holds_workflow(session: Session, worker_id: str) -> bool:
+    """Whether the running workflow is still this worker's. DBOS cannot say in our transaction."""
+    schema = "dbos" if session.connection().dialect.name == "postgresql" else None
+    mine = {"workflow_uuid": DBOS.workflow_id, "executor_id": worker_id, "status": "PENDING"}
+    workflows = sql.table("workflow_status", *map(sql.column, mine), schema=schema)
+    return session.execute(select(workflows).filter_by(**mine)).first() is not None
 
 
 def check_room(session: Session, table: type[JobRow], owner: str, limit: int) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from sinktrace.app.errors import SetupError
 from sinktrace.app.jobs.scorer_process import Outcome, Ready, serve_jobs
-from sinktrace.app.processes import start_child
+from sinktrace.app.processes import REFUSED, start_child
 from sinktrace.app.settings import Settings
 
 _CHECK_SECONDS = 0.2
@@ -17,6 +17,9 @@ class Scorer:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._in_use = threading.Lock()
+        self._interrupted = False
+        self.unfit: str | None = None
+        """Why a new process cannot score, as when the GPU has gone."""
         self._start()
 
     def wait_until_ready(self, stopping: threading.Event) -> None:
@@ -28,17 +31,23 @@ class Scorer:
             raise SetupError(ready.error)
 
     def run(self, kind: str, row_id: str, wanted: Callable[[], bool]) -> Outcome | None:
-        """Have the job done. Once `wanted` turns false, kill the process and return None."""
+        """Have the job done. None says that it was not, through no fault of its own: `wanted`
+        turned false, it was interrupted, or the process could not start."""
         with self._in_use:
+            self._interrupted = False
             self._revive()
             try:
                 self._pipe.send((kind, row_id))
                 while isinstance(message := self._receive(wanted), Ready):
                     if message.error:
                         self._kill()
-                        return Outcome(error=message.error)
+                        self.unfit = message.error
+                        return None
             except (EOFError, ConnectionError):
-                return Outcome(error=self._cause_of_death(), worth_retrying=True)
+                cause = self._cause_of_death()
+                if self._interrupted or self._process.exitcode == REFUSED:
+                    return None
+                return Outcome(error=cause, worth_retrying=True)
             except BaseException:
                 # Left alive, it would give this job's answer to the next one.
                 self._kill()
@@ -46,6 +55,12 @@ class Scorer:
             if message is None:
                 self._kill()
             return message
+
+    def interrupt(self) -> None:
+        """Stop the job under way, from any thread."""
+        if self._in_use.locked():
+            self._interrupted = True
+            self._process.kill()
 
     def keep_warm(self) -> None:
         """Replace a process that has died, before a job has to wait for that."""

@@ -3,16 +3,21 @@
 import importlib
 import logging
 import signal
+import sys
 from contextlib import suppress
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from typing import Any
 
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import SQLAlchemyError
 
 from sinktrace.app.context import open_context
+from sinktrace.app.errors import SetupError
 from sinktrace.app.jobs.catalogue import JOBS
 from sinktrace.app.jobs.job import Bench, Waiting
+from sinktrace.app.operations.logs import job_fields, log_fields
+from sinktrace.app.outages import log_failure, outage_behind
+from sinktrace.app.processes import REFUSED
 from sinktrace.app.registry.service import live_version
 from sinktrace.app.settings import Settings
 from sinktrace.models.errors import SinktraceError
@@ -33,18 +38,29 @@ class Outcome:
     values: dict[str, Any] = field(default_factory=dict)
     error: str | None = None
     worth_retrying: bool = False
+    outage: bool = False
     waiting: Waiting | None = None
 
 
 def serve_jobs(settings: Settings, worker: Connection) -> None:
     # A signal to the whole process group is the worker's to act on.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    try:
+        _serve(settings, worker)
+    except (SetupError, OSError) as error:
+        _log.warning("The scorer cannot start", extra={"cause": str(error)})
+        sys.exit(REFUSED)
+
+
+def _serve(settings: Settings, worker: Connection) -> None:
     with suppress(EOFError, ConnectionError), open_context(settings) as context:
         worker.send(_warm_up(settings))
         bench, tried = Bench(context), None
         while True:
             if worker.poll(_IDLE_SECONDS):
-                worker.send(_work(bench, *worker.recv()))
+                kind, row_id = worker.recv()
+                with log_fields(**job_fields(kind, row_id)):
+                    worker.send(_work(bench, kind, row_id))
             else:
                 tried = _preload_live(bench, tried)
 
@@ -63,7 +79,7 @@ def _warm_up(settings: Settings) -> Ready:
 
 def _preload_live(bench: Bench, tried: str | None) -> str | None:
     """Load a newly promoted bundle before a batch needs it. That batch reports any failure."""
-    with suppress(SinktraceError, OSError, OperationalError):
+    with suppress(SinktraceError, OSError, SQLAlchemyError):
         with bench.context.database.read() as session:
             live = live_version(session)
         if live not in (None, tried):
@@ -81,14 +97,18 @@ def _work(bench: Bench, kind: str, row_id: str) -> Outcome:
         return Outcome(waiting=result) if isinstance(result, Waiting) else Outcome(result)
     except SinktraceError as error:
         return Outcome(error=str(error))
-    except MemoryError:
-        return Outcome(error="The scorer ran out of memory.")
-    except (OSError, OperationalError) as error:
-        _log.exception("%s %s: storage or database failure", kind, row_id)
-        cause = getattr(error, "strerror", None) or "it did not answer"
-        return Outcome(error=f"The storage or the database failed: {cause}.", worth_retrying=True)
     except Exception as error:
-        _log.exception("%s %s: unexpected failure", kind, row_id)
-        return Outcome(
-            error=f"The scorer failed ({type(error).__name__}). Its log has the details."
-        )
+        log_failure(_log, "A job failed", error)
+        return _failure(error)
+
+
+def _failure(error: Exception) -> Outcome:
+    if outage := outage_behind(error):
+        return Outcome(error=outage.summary, outage=True)
+    # PyTorch's allocator for the CPU raises a plain RuntimeError.
+    if isinstance(error, MemoryError) or "can't allocate memory" in str(error):
+        return Outcome(error="The scorer ran out of memory.")
+    if isinstance(error, OSError):
+        cause = error.strerror or "it is missing or damaged"
+        return Outcome(error=f"A stored file cannot be used: {cause}.", worth_retrying=True)
+    return Outcome(error=f"The scorer failed ({type(error).__name__}). Its log has the details.")

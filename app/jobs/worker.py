@@ -1,25 +1,31 @@
 """The worker: takes jobs from the queue, one at a time, and gives them to its scorer process."""
 
 import logging
+import os
 import threading
-from contextlib import closing
+from collections.abc import Callable
+from contextlib import closing, suppress
+from functools import partial
 
 from dbos import DBOS, DBOSPortableJSONSerializer
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import SQLAlchemyError
 
 from sinktrace.app.context import Context, open_context
-from sinktrace.app.jobs import recovery
+from sinktrace.app.errors import SetupError
 from sinktrace.app.jobs.catalogue import JOBS
+from sinktrace.app.jobs.heartbeat import BEAT_SECONDS, Pulse
 from sinktrace.app.jobs.queue import APPLICATION, QUEUE, WORKFLOW, WORKFLOW_VERSION, JobQueue
+from sinktrace.app.jobs.recovery import Recovery, forget_workers
 from sinktrace.app.jobs.runner import Runner
 from sinktrace.app.jobs.scorer import Scorer
+from sinktrace.app.operations.loose_folders import sweep_folders
+from sinktrace.app.outages import log_failure
 from sinktrace.app.processes import on_stop_signal
-from sinktrace.app.scratch import scratch_folder, sweep
+from sinktrace.app.scratch import scratch_folder
 from sinktrace.app.settings import Settings
 
 _log = logging.getLogger(__name__)
 _POLL_SECONDS = 0.05
-_BEAT_SECONDS = 1
 # Above any value of max_attempts, as orderly stops count here too.
 _MAX_RECOVERIES = 25
 
@@ -28,6 +34,8 @@ def run_worker(settings: Settings) -> None:
     """Work until SIGINT or SIGTERM."""
     stopping = threading.Event()
     on_stop_signal(stopping.set)
+    # Idle OpenMP threads would spin on the cores that other scorers need.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     with (
         open_context(settings) as context,
         # The lock on this folder tells workers on the same machine at once that this one died.
@@ -37,18 +45,27 @@ def run_worker(settings: Settings) -> None:
         scorer.wait_until_ready(stopping)
         if stopping.is_set():
             return
-        runner = Runner(context, JobQueue(context.database), scorer, presence.name, stopping)
-        recovery.beat(context, runner.worker_id)
+        pulse = Pulse(context, presence, scorer.interrupt)
+        runner = Runner(context, JobQueue(context.database), scorer, pulse, presence.name, stopping)
+        pulse.beat()
+        pulse.start()
         try:
             _launch(context, runner)
             _log.info("Worker %s is ready", runner.worker_id)
-            while not stopping.is_set():
-                _keep_house(context, runner)
-                stopping.wait(_BEAT_SECONDS)
+            # DBOS's calls block for as long as the database is away, and a signal must not wait.
+            threading.Thread(target=_keep_house, args=(runner,), daemon=True).start()
+            while not stopping.wait(BEAT_SECONDS):
+                if scorer.unfit:
+                    raise SetupError(scorer.unfit)
+                if pulse.is_current():
+                    scorer.keep_warm()
         finally:
             stopping.set()
+            _log.info("Worker %s is stopping", runner.worker_id)
             DBOS.destroy(workflow_completion_timeout_sec=10)
-            recovery.forget_workers(context, [runner.worker_id])
+            pulse.close()
+            with suppress(SQLAlchemyError):
+                forget_workers(context, [runner.worker_id])
 
 
 def _launch(context: Context, runner: Runner) -> None:
@@ -71,15 +88,15 @@ def _launch(context: Context, runner: Runner) -> None:
     DBOS.register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=_POLL_SECONDS)
 
 
-def _keep_house(context: Context, runner: Runner) -> None:
-    runner.scorer.keep_warm()
-    try:
-        recovery.beat(context, runner.worker_id)
-        recovery.forget_workers(context, sweep(context.settings.home / "workers"))
-        recovery.recover_orphans(context)
-        recovery.fail_abandoned(context)
-        for job in JOBS.values():
-            if job.tend:
-                job.tend(context, runner.jobs)
-    except OperationalError:
-        _log.warning("The database is not answering")
+def _keep_house(runner: Runner) -> None:
+    context = runner.context
+    chores: list[Callable[[], None]] = [Recovery(runner).run, partial(sweep_folders, context)]
+    chores += [partial(job.tend, context, runner.jobs) for job in JOBS.values() if job.tend]
+    while not runner.stopping.wait(BEAT_SECONDS):
+        if not runner.pulse.is_current():
+            continue
+        for chore in chores:
+            try:
+                chore()
+            except Exception as error:
+                log_failure(_log, "Housekeeping failed", error)

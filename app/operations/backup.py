@@ -119,7 +119,7 @@ def _copy_files(context: Context, statuses: dict[str, str], folder: Path) -> set
     """Of a batch that is not done, only the input is worth having. Returns the missing folders."""
     wanted = {input_folder(batch_id) for batch_id in statuses}
     wanted |= {result_folder(each) for each, status in statuses.items() if status == Status.DONE}
-    for key in context.storage.keys():
+    for key in context.storage.list_keys():
         of_a_batch, file = key.startswith(batch_folder("")), folder / key
         if (of_a_batch and "/".join(key.split("/")[:3]) not in wanted) or file.exists():
             continue

@@ -41,6 +41,12 @@ def log_fields(**fields: object) -> Iterator[None]:
         _FIELDS.reset(token)
 
 
+def job_fields(kind: str, row_id: str) -> dict[str, str]:
+    """A shard's id begins with its batch's."""
+    batch = {"batch_id": row_id.partition("-")[0]} if kind in ("batches", "shards") else {}
+    return {"job": kind, "job_id": row_id, **batch}
+
+
 class _Formatter(JsonFormatter):
     def process_log_record(self, log_data: dict[str, Any]) -> dict[str, Any]:
         return {**_FIELDS.get(), **log_data}

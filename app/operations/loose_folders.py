@@ -9,13 +9,14 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from sqlalchemy import ColumnElement, delete, select, update
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from sinktrace.app.context import Context
 from sinktrace.app.database import now
 from sinktrace.app.errors import StorageError
 from sinktrace.app.operations.tables import LooseFolder
+from sinktrace.app.outages import log_failure
 
 _log = logging.getLogger(__name__)
 # For a process on a machine that never comes back. Storing the largest upload takes far less.
@@ -75,5 +76,5 @@ def _condemn_noted(context: Context, which: ColumnElement[bool]) -> bool:
 def _or_later() -> Iterator[None]:
     try:
         yield
-    except (OSError, OperationalError):
-        _log.warning("A folder could not be removed. A worker will try again", exc_info=True)
+    except (OSError, SQLAlchemyError) as error:
+        log_failure(_log, "A folder will be removed later", error)

@@ -14,7 +14,8 @@ from starlette.requests import ClientDisconnect
 from starlette.routing import Match
 
 from sinktrace.app import errors
-from sinktrace.app.outages import outage_behind
+from sinktrace.app.operations.logs import log_fields
+from sinktrace.app.outages import log_failure, outage_behind
 from sinktrace.models.errors import BundleError, InputError, SinktraceError
 
 MEDIA_TYPE = "application/problem+json"
@@ -83,11 +84,10 @@ def handle_errors(app: FastAPI) -> None:
 
 async def _respond(request: Request, error: Exception) -> Response:
     status, detail = _explain(request, error)
-    fields = {"request_id": request.scope.get("request_id")}
-    if outage := outage_behind(error):
-        _log.warning(outage.summary, extra={"cause": outage.cause, **fields})
-    elif status == 500:
-        _log.error("A request failed", exc_info=error, extra=fields)
+    if status >= 500:
+        # An unforeseen error is handled outside every middleware.
+        with log_fields(request_id=request.scope.get("request_id")):
+            log_failure(_log, "A request failed", error)
     headers = {"Allow": _allowed_methods(request)} if status == 405 else _HEADERS.get(status)
     return Response(json.dumps(_problem(status, detail)), status, headers, MEDIA_TYPE)
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import secrets
 import socket
 import subprocess
 import sys
@@ -12,10 +13,14 @@ from pathlib import Path
 
 import httpx2
 import psutil
+from sqlalchemy import select
 
 from sinktrace.app.access.keys import create_key
 from sinktrace.app.access.roles import Role
+from sinktrace.app.batches.tables import Batch
 from sinktrace.app.context import open_context
+from sinktrace.app.jobs.catalogue import JOBS
+from sinktrace.app.jobs.tables import UNFINISHED
 from sinktrace.app.registry.service import add_bundle, promote
 from sinktrace.app.settings import Settings
 from tests.app.stored import Stored
@@ -44,10 +49,10 @@ def run(home, *arguments, **settings):
 
 
 def eventually(check, seconds=120):
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.02
     while not (result := check()):
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.03)
+        time.sleep(pause := min(pause * 1.2, 0.25))
     return result
 
 
@@ -90,6 +95,19 @@ class Client(httpx2.Client):
         assert state["status"] == "done", state["error"]
         return batch
 
+    def alerts(self, batch):
+        query = {"batch_id": batch.rpartition("/")[2], "limit": 1000}
+        return self.get("/v1/alerts", params=query).raise_for_status().json()["items"]
+
+    def try_deciding(self, alert, action="close", reason="A known customer."):
+        body = {"action": action, "reason": reason, "version": alert["version"]}
+        return self.post(f"/v1/alerts/{alert['number']}/decisions", json=body)
+
+    def decide(self, alert, *decision):
+        response = self.try_deciding(alert, *decision)
+        assert response.status_code == 201, response.text
+        return response.json()
+
 
 class Service:
     new_backend = dict
@@ -124,11 +142,7 @@ class Service:
         return self
 
     def wait_for_log(self, pattern):
-        def logged():
-            assert self.process.poll() is None, self.log.read_text()
-            return re.search(pattern, self.log.read_text())
-
-        return eventually(logged)
+        return _wait_for_log(self, pattern)
 
     def log_lines(self):
         return [json.loads(line) for line in self.log.read_text().split("\n")[:-1]]
@@ -158,6 +172,16 @@ class Service:
     def scorer(self):
         return eventually(lambda: _spawned_by(self.worker()))
 
+    def is_idle(self):
+        with self.context.database.read() as session:
+            tables = (job.table for job in JOBS.values())
+            waiting = (select(t.id).where(t.status.in_(UNFINISHED)).limit(1) for t in tables)
+            return not any(map(session.scalar, waiting))
+
+    def row_of(self, batch):
+        with self.context.database.read() as session:
+            return session.get(Batch, batch.rpartition("/")[2])
+
     def stored(self, key):
         storage = self.context.storage
         return storage.folder / key if storage.folder else Stored(self.context, key)
@@ -170,18 +194,51 @@ class Service:
         return {path for folder in folders for path in folder.rglob("*")}
 
     def stop(self):
-        if self.process and self.process.poll() is None:
-            family = self.process.children(recursive=True)
-            self.process.terminate()
-            with suppress(psutil.TimeoutExpired):
-                self.process.wait(60)
-            for process in (self.process, *family):
-                with suppress(psutil.NoSuchProcess):
-                    process.kill()
+        _stop(self.process)
 
     def close(self):
         self._cleanup.close()
         self.stop()
+
+
+class Worker:
+    """A `sinktrace worker` beside a service. With a home of its own, it is as on another machine."""
+
+    def __init__(self, service, home=None, **settings):
+        self.log = service.log.with_name(f"worker-{secrets.token_hex(4)}.log")
+        variables = environment(home or service.home, **service.settings | settings)
+        with self.log.open("w") as log:
+            self.process = psutil.Popen([COMMAND, "worker"], env=variables, stderr=log)
+
+    @property
+    def id(self):
+        """Waits until it is ready."""
+        return _wait_for_log(self, r"Worker (\w+) is ready")[1]
+
+    def scorer(self):
+        return eventually(lambda: _spawned_by(self.process))
+
+    def close(self):
+        _stop(self.process)
+
+
+def _wait_for_log(owner, pattern):
+    def logged():
+        assert owner.process.poll() is None, owner.log.read_text()
+        return re.search(pattern, owner.log.read_text())
+
+    return eventually(logged)
+
+
+def _stop(process):
+    if process and process.poll() is None:
+        family = process.children(recursive=True)
+        process.terminate()
+        with suppress(psutil.TimeoutExpired):
+            process.wait(60)
+        for each in (process, *family):
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
 
 
 def _spawned_by(parent):

@@ -45,4 +45,4 @@ class Stored:
         return self._keys(self.key.rpartition("/")[0])
 
     def _keys(self, folder):
-        return self.context.storage.keys(folder)
+        return self.context.storage.list_keys(folder)
