@@ -40,7 +40,10 @@ for group in (
 
 
 def main() -> None:
-    # PyTorch then puts large tensors on huge pages. It reads this once, and scorers inherit it.
+    # Libraries read these as they load, and scorers inherit them.
+    # OpenMP's idle threads would spin, which on shared cores makes work many times slower.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    # PyTorch then puts large tensors on huge pages.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     try:
         cli()

@@ -1,7 +1,6 @@
 """The worker: takes jobs from the queue, one at a time, and gives them to its scorer process."""
 
 import logging
-import os
 import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -34,8 +33,6 @@ def run_worker(settings: Settings) -> None:
     """Work until SIGINT or SIGTERM."""
     stopping = threading.Event()
     on_stop_signal(stopping.set)
-    # Idle OpenMP threads would spin on the cores that other scorers need.
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     with (
         open_context(settings) as context,
         # The lock on this folder tells workers on the same machine at once that this one died.

@@ -202,7 +202,7 @@ class Service:
 
 
 class Worker:
-    """A `sinktrace worker` beside a service. With a home of its own, it is as on another machine."""
+    """A `sinktrace worker` beside a service. A home of its own puts it on another machine."""
 
     def __init__(self, service, home=None, **settings):
         self.log = service.log.with_name(f"worker-{secrets.token_hex(4)}.log")
