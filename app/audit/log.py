@@ -33,15 +33,15 @@ def record(
         session.info[_PENDING] = []
         # Taken last, the chain's lock can be no part of a deadlock, and is held only briefly.
         event.listen(session, "before_commit", _append_pending)
-    described = json.dumps(dict(details or {}), sort_keys=True, default=str)
-    actor, subject = storable(actor), storable(subject)
+    described = json.dumps(dict(details or {}), sort_keys=True, default=str, ensure_ascii=False)
+    actor, subject, described = map(storable, (actor, subject, described))
     entry = AuditEntry(actor=actor, action=action, subject=subject, details=described)
     session.info[_PENDING].append(entry)
 
 
 def storable(text: str) -> str:
-    """PostgreSQL stores no NUL."""
-    return text.replace("\0", r"\0")
+    """PostgreSQL stores no NUL, and half a surrogate pair could never be shown or removed."""
+    return text.replace("\0", r"\0").encode(errors="replace").decode()
 
 
 def entry_hash(entry: AuditEntry, previous_hash: str) -> str:

@@ -1,9 +1,10 @@
 """A batch's options: those of the reader and of the scorer, as JSON or as form fields."""
 
+import json
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, model_validator
 
 from sinktrace.ingest.options import ReadOptions
 from sinktrace.models.errors import InputError
@@ -14,6 +15,14 @@ Part = TypeVar("Part", bound=BaseModel)
 
 class BatchOptions(ReadOptions, ScoreOptions):
     """How a batch is read and scored."""
+
+    @model_validator(mode="after")
+    def _all_text(self) -> Self:
+        try:
+            json.dumps(self.model_dump(), ensure_ascii=False).encode()
+        except UnicodeEncodeError:
+            raise ValueError("half a surrogate pair is not text") from None
+        return self
 
     def part(self, model: type[Part]) -> Part:
         return model.model_validate(self.model_dump(include=set(model.model_fields)))

@@ -15,7 +15,7 @@ from sinktrace.models.manifest import InputSchema
 from sinktrace.models.ranking import ScoreOptions
 from sinktrace.models.scoring import score
 from sinktrace.training.retraining import retrain
-from sinktrace.training.retraining_comparison import compare
+from sinktrace.training.retraining_comparison import caveats, compare
 from sinktrace.training.retraining_history import read_history, training_period, write_history
 from sinktrace.training.retraining_plan import Decision, hold_out
 from sinktrace.training.retraining_sample import retraining_sample
@@ -161,3 +161,27 @@ def test_held_out_outcomes_change_nothing_and_the_comparison_uses_each_models_sc
             [each.confirmed for each in strangers], [scores[each.id] for each in strangers]
         )
         assert performance.pr_auc.value == pytest.approx(expected, abs=1e-5)
+
+
+def test_ids_that_the_live_model_knows_are_compared_only_for_want_of_others(trained):
+    reading, history, live = trained
+    ids = reading.graph.ids.to_pylist()
+    known = sorted(set(ids) & set(history.graph.ids.to_pylist()))[:12]
+    held_out = [Decision(name, bool(n % 2), "b") for n, name in enumerate(known)]
+    found = compare(live, live, history, {"b": (reading.graph, ScoreOptions())}, held_out)
+    assert (found.known_to_live, found.lead.value, found.verdict) == (12, 0, "unclear")
+    assert "12 of the compared ids" in caveats(found)[0]
+
+
+def test_later_batches_are_validated_with_the_last_period_and_keep_their_times(trained):
+    count = 600
+    graph = chain([f"h{n}" for n in range(count)], 0, node_time=np.arange(count) // 30 + 1.0)
+    history = whole_sample(graph, Labels((np.arange(count) % 2).astype(np.int8)))
+    live = trained[2].manifest.model_copy(
+        update={"inputs": InputSchema(), "settings": TrainSettings(method="paper").model_dump()}
+    )
+    batch = chain("xyz", 0, node_time=np.full(3, 90.0))
+    candidate = retrain(live, history, {"b": batch}, [Decision("y", True, "b")], [], "cpu")
+    folds = candidate.fitted.folds
+    assert folds.after == 18 and folds.held_out[count:].all()
+    assert candidate.sample.time[count:].tolist() == [90, 90, 90]

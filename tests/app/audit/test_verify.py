@@ -4,6 +4,7 @@ import pytest
 from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 
+from sinktrace.app.audit.entries import EntryFilter, list_entries
 from sinktrace.app.audit.log import entry_hash, record
 from sinktrace.app.audit.tables import AuditEntry, AuditHead
 from sinktrace.app.audit.verify import verify
@@ -13,7 +14,7 @@ from tests.app.harness import run
 
 def append(service, number):
     with service.context.database.write() as session:
-        record(session, "ada\0", "test.entry", str(number), {"text": "é\0"})
+        record(session, "ada\0", "test.entry", str(number), {"text": "é\0\ud800"})
 
 
 def verified(service, head=None):
@@ -47,6 +48,9 @@ def test_the_log_grows_only_with_transactions_that_commit_and_refuses_change(log
             connection.exec_driver_sql(statement)
     found = verified(logged)
     assert (found.intact, found.entries) == (True, 6)
+    with logged.context.database.read() as session:
+        [entry] = list_entries(session, EntryFilter(actor="ada\0", subject="2"), 0, 9)[1]
+    assert entry.details == {"text": "é\0?"}
     append(logged, 7)
     assert verified(logged, found.head).head.startswith("7:")
     with pytest.raises(InputError, match="NUMBER:HASH"):

@@ -16,6 +16,8 @@ def test_columns_are_named_without_uploading_again(service):
     options = {"columns": {"source": "Von", "target": "An"}}
     refusal(service.client("submitter").post(f"{failed}/resubmit", json=options), 404)
     refusal(client.post(f"{failed}/resubmit", json={"colums": {}}), 422)
+    half = {"content": rb'{"sheet": "\ud800"}', "headers": {"Content-Type": "application/json"}}
+    assert "not text" in refusal(client.post(f"{failed}/resubmit", **half), 422)
     again = client.post(f"{failed}/resubmit", json=options).headers["location"]
     assert service.admin.delete(failed).status_code == 204
     state = client.finish(again)

@@ -39,7 +39,7 @@ def test_a_damaged_bundle_is_not_added(new_service, paper_bundle_dir, tmp_path):
 def test_a_damaged_stored_bundle_goes_live_only_once_added_again(new_service, paper_bundle_dir):
     context, name = new_service.context, next(iter(read_manifest(paper_bundle_dir).files))
     version = add_bundle(context, paper_bundle_dir)
-    (new_service.home / "storage" / "bundles" / version / name).write_bytes(b"damaged")
+    new_service.stored(f"bundles/{version}/{name}").write_bytes(b"damaged")
     with pytest.raises(BundleError, match=name):
         promote(context, version, "test")
     with pytest.raises(BundleError, match=name):
