@@ -141,9 +141,11 @@ def flow_features(bench: Bench) -> Iterator[str]:
     graph = load("amlsim-train")[0]
     inputs = InputSchema(uses_amounts=True, uses_times=True, soon=1)
 
-    def measure() -> list[torch.Tensor]:
+    def measure() -> torch.Tensor:
         measured = Measured(graph, inputs, torch.device("cpu"))
-        return [measured[name] for name in measures_for(inputs) if name != "sink_distance"]
+        return measured.table(
+            [name for name in measures_for(inputs) if name != "sink_distance"], {}
+        )
 
     measure()
     yield in_turn(

@@ -43,6 +43,13 @@ def read_graph(
     """Read a graph, or raise InputError naming the file, line, column and cause."""
     options, limits = options or ReadOptions(), limits or Limits.from_environment()
     plans = _plans({"edges": edges, "nodes": nodes, "labels": labels}, options, limits)
+    reading = _read(plans, options, limits)
+    # Arrow would keep the memory of the files' text, which nothing after this can use.
+    pa.default_memory_pool().release_unused()
+    return reading
+
+
+def _read(plans: dict[Kind, Plan], options: ReadOptions, limits: Limits) -> Reading:
     with _reading(plans["edges"].table.name):
         edge_rows = read_edges(plans["edges"], options, limits)
     node_rows = label_rows = None

@@ -1,7 +1,6 @@
 """Who pays whom, as compressed sparse rows on any device."""
 
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, Self, TypeAlias
@@ -13,12 +12,9 @@ from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-from sinktrace.models.blocks import cost_blocks
 from sinktrace.models.graph import Array, Graph
 
 Relation: TypeAlias = Literal["payers", "payees", "counterparties"]
-
-WEDGES_PER_BLOCK = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -63,6 +59,16 @@ class Neighbours:
         kept_before = torch.cat([self.offsets.new_zeros(1), entries.cumsum(0)])
         return type(self)(kept_before[self.offsets], self.nodes[entries], self.node_count)
 
+    def lists(self, rows: Tensor, nodes: Tensor) -> Tensor:
+        """Whether each of `nodes` is listed in the matching one of `rows`, which ascend."""
+        if not len(rows):
+            return torch.zeros_like(rows, dtype=torch.bool)
+        first = int(rows[0])
+        near = self.take(slice(first, int(rows[-1]) + 1))
+        listed = torch.cat([near.owners << 32 | near.nodes, rows.new_full((1,), 2**63 - 1)])
+        wanted = (rows - first) << 32 | nodes
+        return listed.index_select(0, torch.searchsorted(listed, wanted)) == wanted
+
     def among(self, marked: Tensor) -> Self:
         """The square part whose rows and entries the mask of nodes marks, renumbered."""
         rows = self.take(marked.nonzero()[:, 0])
@@ -83,11 +89,13 @@ class Neighbours:
         return type(self)(self.offsets, entries, len(entries)), table.index_select(0, self.nodes)
 
     def matrix(self, weights: Tensor) -> Tensor:
+        # Wider indices would be narrowed again in every product.
+        index = torch.int32 if len(self.nodes) < 2**31 else torch.int64
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
             return torch.sparse_csr_tensor(
-                self.offsets,
-                self.nodes,
+                self.offsets.to(index),
+                self.nodes.to(index),
                 weights,
                 (len(self.degree), self.node_count),
                 device=weights.device,
@@ -132,32 +140,3 @@ class Adjacency:
 
     def tensor(self, values: Array | Tensor) -> Tensor:
         return torch.as_tensor(values, device=self.device)
-
-
-def contains(neighbours: Neighbours, rows: Tensor, nodes: Tensor) -> Tensor:
-    """Whether each of `nodes` is listed in the matching one of `rows`, by bisection."""
-    low, end = neighbours.offsets[rows], neighbours.offsets[rows + 1]
-    if not len(rows) or not len(neighbours.nodes):
-        return torch.zeros_like(rows, dtype=torch.bool)
-    high, last = end, len(neighbours.nodes) - 1
-    for _ in range(int((end - low).max()).bit_length()):
-        middle = (low + high) >> 1
-        before = (neighbours.nodes[middle.clamp(max=last)] < nodes) & (low < high)
-        low, high = torch.where(before, middle + 1, low), torch.where(before, high, middle)
-    return (low < end) & (neighbours.nodes[low.clamp(max=last)] == nodes)
-
-
-def triangle_corners(adjacency: Adjacency) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-    """The corners of every undirected triangle, once each, in blocks."""
-    both = adjacency.counterparties
-    owners = both.owners
-    # Pointing each edge at its busier end keeps a hub's own list short.
-    order = both.degree * both.node_count + torch.arange(both.node_count, device=owners.device)
-    upward = both.keep(order[owners] < order[both.nodes])
-    first, second = upward.owners, upward.nodes
-    for block in cost_blocks(upward.degree[second], WEDGES_PER_BLOCK):
-        onward = upward.take(second[block])
-        wedge = onward.owners
-        a, b, c = first[block][wedge], second[block][wedge], onward.nodes
-        closed = contains(upward, a, c)
-        yield a[closed], b[closed], c[closed]

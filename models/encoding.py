@@ -13,7 +13,7 @@ from sinktrace.models.structure import STRUCTURE
 LARGEST_DEVIATION = 8.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Encoder:
     """input = [the view's `columns`, standardised | one-hot cluster | sink distance].
 
@@ -48,7 +48,10 @@ class Encoder:
             torch.sub(chosen, self.mean.float(), out=into).mul_(self.gain.float())
             return
         # Vector and scalar code may differ in the last bit, which rounding from float64 hides.
-        compressed = chosen.double().div_(self.unit).asinh_().sub_(self.mean).mul_(self.gain)
+        scaled = chosen.double().div_(self.unit)
+        # asinh, spelled out because PyTorch's own is not vectorised.
+        compressed = scaled.square().add_(1).sqrt_().add_(scaled.abs()).log_().copysign_(scaled)
+        compressed.sub_(self.mean).mul_(self.gain)
         into.copy_(compressed).nan_to_num_().clamp_(-LARGEST_DEVIATION, LARGEST_DEVIATION)
 
     @cached_property

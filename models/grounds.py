@@ -13,7 +13,8 @@ from sinktrace.models.ranking import REASON
 from sinktrace.models.reasons import carrying_neighbours, describe, strongest_factors
 from sinktrace.models.view import View
 
-EXPLAINED_PER_BLOCK = 4096
+# Blocks are large, as each works out the surroundings of the same hubs again.
+SHARES_PER_BLOCK = 1 << 24
 
 
 def grounds_for(model: Model, view: View, nodes: Array, order: Array) -> pa.Table:
@@ -22,7 +23,8 @@ def grounds_for(model: Model, view: View, nodes: Array, order: Array) -> pa.Tabl
     rank[order] = np.arange(len(order))
     reasons: list[list[dict[str, Any]]] = [[] for _ in nodes]
     neighbours = []
-    for block in row_blocks(len(nodes), EXPLAINED_PER_BLOCK):
+    shares_per_node = len(view.measures) * len(model.typical)
+    for block in row_blocks(len(nodes), SHARES_PER_BLOCK // shares_per_node):
         some = view.adjacency.tensor(nodes[block])
         factors = strongest_factors(model, view, some)
         for factor in factors:

@@ -13,7 +13,7 @@ from sinktrace.models.view import View
 Statistic: TypeAlias = Literal["mean", "min", "max"]
 Path: TypeAlias = tuple[Relation, ...]
 
-ENTRIES_PER_BLOCK = 1 << 15
+ENTRIES_PER_BLOCK = 1 << 14
 
 
 class Scope(NamedTuple):

@@ -11,15 +11,16 @@ from sinktrace.models.adjacency import Neighbours, Relation
 from sinktrace.models.blocks import cost_blocks, empty_table, row_blocks
 from sinktrace.models.encoding import Encoder
 from sinktrace.models.neighbourhood import ENTRIES_PER_BLOCK, Path, Scope
-from sinktrace.models.view import Rows, View
+from sinktrace.models.view import Rows, View, pick_rows
 
+ENCODED_PER_BLOCK = 1024
 UNDIRECTED: tuple[Relation, ...] = ("counterparties",)
 DIRECTED: tuple[Relation, ...] = ("payers", "payees")
 
 
-def add_means(state: Tensor, neighbours: Neighbours, table: Tensor) -> None:
+def mean_of(neighbours: Neighbours, table: Tensor) -> Tensor:
     gathered, values = neighbours.gather(table)
-    state.addmm_(gathered.matrix(1 / gathered.degree.double()[gathered.owners]), values.double())
+    return gathered.matrix(1 / gathered.degree.double()[gathered.owners]) @ values.double()
 
 
 @dataclass(frozen=True)
@@ -44,18 +45,33 @@ class Sage:
     def relations(self) -> tuple[Relation, ...]:
         return UNDIRECTED if len(self.output_weight) == 2 else DIRECTED
 
-    def _inputs(self, view: View, rows: Rows) -> Tensor:
+    def _is_linear(self, view: View) -> bool:
+        """Whether the inputs are node features, only standardised: wide, and quick to make."""
+        return self.encoder.unit is None and bool(view.features.numel())
+
+    def _encode(self, view: View, rows: Rows) -> Tensor:
         assigned = view.cluster[rows], view.sink_distance[rows]
         return self.encoder(view.values(rows), view.clusters, assigned)
 
-    def _project(self, view: View) -> Tensor:
+    def _encoded(self, view: View) -> Tensor:
+        if self.encoder not in view.encoded:
+            table = empty_table(view.node_count, self.hidden_weight.shape[2], view.derived.device)
+            for block in row_blocks(view.node_count, ENCODED_PER_BLOCK):
+                table[block] = self._encode(view, block)
+            view.encoded[self.encoder] = table
+        return view.encoded[self.encoder]
+
+    def _inputs(self, view: View, rows: Rows) -> Tensor:
+        if self._is_linear(view):
+            return self._encode(view, rows)
+        return pick_rows(self._encoded(view), rows)
+
+    def _projected(self, view: View) -> Tensor:
         """(nodes, slots, hidden). A mean commutes with a linear map, so it can come after."""
-        # Without node features many nodes are alike and must tie, which only float64 makes sure of.
-        precision = torch.float32 if view.features.numel() else torch.float64
-        weight = self.hidden_weight.flatten(0, 1).T.to(precision)
+        weight = self.hidden_weight.flatten(0, 1).T.float()
         projected = empty_table(view.node_count, weight.shape[1], weight.device)
         for block in row_blocks(view.node_count):
-            inputs = self._inputs(view, block).to(precision)
+            inputs = self._encode(view, block)
             # A product's last few rows would go through other code, and round another way.
             whole = pad(inputs, (0, 0, 0, -len(inputs) % 256)) if len(inputs) % 256 else inputs
             projected[block] = (whole @ weight)[: len(inputs)]
@@ -63,13 +79,20 @@ class Sage:
 
     def log_odds(self, view: View) -> Tensor:
         relations = [view.adjacency[relation] for relation in self.relations]
-        projected = self._project(view)
+        projected = self._projected(view) if self._is_linear(view) else None
         votes = self.output_weight.new_empty(view.node_count, len(self.output_weight))
         for block in cost_blocks(view.adjacency.counterparties.degree + 1, ENTRIES_PER_BLOCK):
-            state = projected[block, 0].double().add_(self.hidden_bias)
-            for slot, neighbours in enumerate(relations, 1):
-                add_means(state, neighbours.take(block), projected[:, slot])
-            votes[block] = state.relu_() @ self.output_weight.T
+            around = [neighbours.take(block) for neighbours in relations]
+            if projected is None:
+                inputs = self._encoded(view)
+                state = inputs[block].double() @ self.hidden_weight[0].T
+                for weight, neighbours in zip(self.hidden_weight[1:], around, strict=True):
+                    state.addmm_(mean_of(neighbours, inputs), weight.T)
+            else:
+                state = projected[block, 0].double()
+                for slot, neighbours in enumerate(around, 1):
+                    state += mean_of(neighbours, projected[:, slot])
+            votes[block] = state.add_(self.hidden_bias).relu_() @ self.output_weight.T
         total = self.output_bias + votes[:, 0]
         for slot, neighbours in enumerate(relations, 1):
             total += neighbours.mean(votes[:, slot, None].contiguous())[:, 0]

@@ -3,11 +3,12 @@
 import torch
 from torch import Tensor
 
-from sinktrace.models.adjacency import Adjacency, Neighbours, triangle_corners
+from sinktrace.models.adjacency import Adjacency, Neighbours
+from sinktrace.models.triangles import Triangles
 
 DAMPING = 0.85
-# Fixed, so that no other component decides when a node stops. 0.85 ** 128 is below 1e-9.
-PAGERANK_ROUNDS = 128
+# Fixed, so that no other component decides when a node stops. 0.85 ** 104 is below 1e-7.
+PAGERANK_ROUNDS = 104
 ROUNDS_BETWEEN_DROPS = 4
 
 STRUCTURE = ("payers", "payees", "pagerank", "clustering", "degree_ratio")
@@ -41,21 +42,22 @@ def pagerank_mass(payers: Neighbours, payees: Neighbours) -> Tensor:
     return mass
 
 
-def clustering_coefficient(adjacency: Adjacency) -> Tensor:
+def clustering_coefficient(adjacency: Adjacency, triangles: Triangles) -> Tensor:
     both = adjacency.counterparties
     count = torch.zeros_like(both.degree)
-    for corners in triangle_corners(adjacency):
-        nodes = torch.cat(corners)
+    for corners in triangles:
+        nodes = corners.flatten()
         count.index_add_(0, nodes, torch.ones_like(nodes))
     degree = (both.degree - adjacency.tensor(adjacency.pays.diagonal()).long()).double()
     return 2 * count / (degree * (degree - 1)).clamp(min=1)
 
 
-def measure_structure(adjacency: Adjacency) -> Tensor:
+def measure_structure(adjacency: Adjacency, triangles: Triangles | None = None) -> Tensor:
     """(n, 5) float32, in the order of STRUCTURE. Rounding from float64 hides the order of sums."""
     payers, payees = adjacency.payers.degree.double(), adjacency.payees.degree.double()
     mass = pagerank_mass(adjacency.payers, adjacency.payees)
-    columns = [payers, payees, mass, clustering_coefficient(adjacency), payers / (payees + 1)]
+    clustering = clustering_coefficient(adjacency, triangles or Triangles(adjacency))
+    columns = [payers, payees, mass, clustering, payers / (payees + 1)]
     return torch.stack(columns, 1).float()
 
 

@@ -7,21 +7,24 @@ from sinktrace.models.graph import Array
 from sinktrace.models.trees import Layout, Trees
 from sinktrace.models.view import View
 
-ROUNDS = 250
+ROUNDS = 200
 BINS = 64
 PARAMETERS = {
     "objective": "binary:logistic",
     "tree_method": "hist",
     "max_bin": BINS,
-    "max_depth": 6,
-    "learning_rate": 0.06,
+    "max_depth": 5,
+    "learning_rate": 0.08,
     "reg_lambda": 10,
     "subsample": 0.7,
     "colsample_bytree": 0.3,
 }
 # A leaf must hold more evidence where there are more labels to supply it.
 LABELS_PER_LEAF_WEIGHT = 5000
-FAR_MEASURES = ("payers", "payees", "pagerank", "reverse_pagerank")
+FAR_MEASURES = (
+    *("payers", "payees", "pagerank", "reverse_pagerank"),
+    *("depth_before", "depth_after", "origin_distance", "end_distance", "peel_length"),
+)
 
 
 def choose_layout(view: View) -> Layout:

@@ -46,17 +46,17 @@ FAMILIES: dict[Family, tuple[Measure, ...]] = {
         Measure("sink_distance", "distance from the sink cluster's centre"),
     ),
     "depths": (
-        Measure("depth_before", "length of the longest chain leading in"),
-        Measure("depth_after", "length of the longest chain leading out"),
-        Measure("origin_distance", "number of steps from the nearest origin"),
-        Measure("end_distance", "number of steps to the nearest sink"),
+        Measure("depth_before", "length of the longest chain leading in (counted to 8)"),
+        Measure("depth_after", "length of the longest chain leading out (counted to 8)"),
+        Measure("origin_distance", "number of steps from the nearest origin (counted to 8)"),
+        Measure("end_distance", "number of steps to the nearest sink (counted to 8)"),
         Measure("coreness", "depth in the network's core"),
         Measure("reverse_pagerank", "spread of money downstream (reverse PageRank)"),
     ),
     "rings": (Measure("ring_size", "size of the ring that money can go round"),),
     "peeling": (
-        Measure("peel_length", "length of the peel chain"),
-        Measure("peel_position", "place along the peel chain"),
+        Measure("peel_length", "length of the peel chain (counted to 8)"),
+        Measure("peel_position", "place along the peel chain (counted to 8)"),
     ),
     "motifs": (
         Measure("reach_in", "number of parties two steps upstream"),

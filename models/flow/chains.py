@@ -8,8 +8,9 @@ from torch import Tensor
 from sinktrace.models.adjacency import Adjacency, Neighbours
 from sinktrace.models.structure import pagerank_mass
 
-# Every walk stops at a fixed length, so a long chain cannot stall a batch.
-LONGEST_WALK = 64
+# The exact length of a long chain is one wallet's fingerprint, which a model would learn by heart.
+LONGEST_WALK = 8
+PEELING_ROUNDS = 64
 LARGEST_RING = 64
 DEEPEST_CORE = 8
 
@@ -47,7 +48,7 @@ def coreness(adjacency: Adjacency) -> Tensor:
     core = torch.full_like(degree, DEEPEST_CORE)
     for level in range(DEEPEST_CORE):
         frontier = ((degree <= level) & (core == DEEPEST_CORE)).nonzero()[:, 0]
-        for _ in range(LONGEST_WALK):
+        for _ in range(PEELING_ROUNDS):
             if not len(frontier):
                 break
             core[frontier] = level
@@ -105,6 +106,6 @@ def measure_peeling(adjacency: Adjacency) -> dict[str, Tensor]:
     outside = jump != none
     outside[none] = True
     return {
-        "peel_length": (before + after + 1).masked_fill(outside, 0)[position],
-        "peel_position": (before + 1).masked_fill(outside, 0)[position],
+        "peel_length": (before + after + 1).clamp(max=LONGEST_WALK).masked_fill(outside, 0)[position],
+        "peel_position": (before + 1).clamp(max=LONGEST_WALK).masked_fill(outside, 0)[position],
     }

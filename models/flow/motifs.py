@@ -5,14 +5,14 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
-from sinktrace.models.adjacency import Adjacency, Neighbours, contains
+from sinktrace.models.adjacency import Adjacency, Neighbours
 from sinktrace.models.blocks import host_blocks
 from sinktrace.models.graph import Array
 
 # Paths are followed through a node only while payers x payees <= this x (payers + payees).
 # That leaves out exchanges and other hubs, and keeps the work linear in the edges.
 PATHS_PER_EDGE = 8
-PATHS_PER_BLOCK = 1 << 22
+PATHS_PER_BLOCK = 1 << 21
 SCATTER_WIDTH = 3
 
 
@@ -35,7 +35,7 @@ def _middles(first: Neighbours, second: Neighbours, wide: Neighbours) -> Tensor:
     out = first.take(starts)
     onward = second.take(out.nodes)
     path = onward.owners
-    return out.nodes[path][contains(wide, starts[out.owners][path], onward.nodes)]
+    return out.nodes[path][wide.lists(starts[out.owners][path], onward.nodes)]
 
 
 def _only_rows(matrix: scipy.sparse.csr_array, kept: Array) -> scipy.sparse.csr_array:

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import torch
 
-from sinktrace.models.adjacency import Adjacency, triangle_corners
 from sinktrace.models.flow.groups import Groups, group_by, run_starts, stable_order
 from sinktrace.models.graph import Array, Graph
+from sinktrace.models.triangles import Triangles
 
 TICKS_PER_UNIT = 1_000_000
 
@@ -97,11 +96,16 @@ def measure_timing(timeline: Timeline, soon: float) -> dict[str, Array]:
     }
 
 
-def measure_timed_cycles(timeline: Timeline, adjacency: Adjacency) -> dict[str, Array]:
+def measure_timed_cycles(timeline: Timeline, triangles: Triangles) -> dict[str, Array]:
     """Counts the three-party cycles that money could have gone round in order of time."""
     count = np.zeros(timeline.node_count)
-    pairs, pair = np.unique(timeline.key(timeline.source, timeline.target), return_inverse=True)
-    schedule = np.append(np.sort(timeline.key(pair, timeline.moment)), np.iinfo(np.int64).max)
+    cornered = np.zeros(timeline.node_count, bool)
+    for corners in triangles:
+        cornered[corners.cpu().numpy()] = True
+    rows = np.flatnonzero(cornered[timeline.source] & cornered[timeline.target])
+    ends = timeline.key(timeline.source[rows], timeline.target[rows])
+    pairs, pair = np.unique(ends, return_inverse=True)
+    schedule = np.append(np.sort(timeline.key(pair, timeline.moment[rows])), np.iinfo(np.int64).max)
     pairs = np.append(pairs, np.iinfo(np.int64).max)
     never = 0xFFFFFFFF
 
@@ -109,8 +113,8 @@ def measure_timed_cycles(timeline: Timeline, adjacency: Adjacency) -> dict[str, 
         found = schedule[np.searchsorted(schedule, timeline.key(leg, earliest))]
         return np.where(found >> 32 == leg, found & never, never)
 
-    for corners in triangle_corners(adjacency):
-        undirected = torch.stack(corners).cpu().numpy()
+    for corners in triangles:
+        undirected = corners.cpu().numpy()
         ring = np.concatenate([undirected, undirected[::-1]], axis=1)
         wanted = timeline.key(ring, np.roll(ring, -1, axis=0))
         legs = np.searchsorted(pairs, wanted)

@@ -54,9 +54,9 @@ def test_chains_and_cores_match_networkx(seed):
     to_sink = nx.multi_source_dijkstra_path_length(oracle.reverse(), sinks)
     cores = nx.core_number(without_loops(graph).to_undirected())
 
-    assert found["depth_before"].tolist() == [depth[ring] for ring in ring_of]
+    assert found["depth_before"].tolist() == [min(depth[ring], 8) for ring in ring_of]
     assert found["ring_size"].tolist() == [len(rings.nodes[ring]["members"]) for ring in ring_of]
-    assert found["end_distance"].tolist() == [to_sink.get(node, 64) for node in oracle]
+    assert found["end_distance"].tolist() == [min(to_sink.get(node, 8), 8) for node in oracle]
     assert found["coreness"].tolist() == [cores[node] for node in oracle]
 
 

@@ -29,6 +29,7 @@ def log_odds_after_reset(model, view, node, factors):
             view.derived[nodes, measure] = typical
         else:
             view.features[nodes, measure - width] = typical
+    view.encoded.clear()
     weights = model.spec.calibration.weights
     total = sum(w * float(model.parts[name].log_odds(view)[node]) for name, w in weights.items())
     view.derived, view.features = derived, features

@@ -2,14 +2,14 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from sinktrace.models import adjacency
+from sinktrace.models import triangles
 from sinktrace.models.structure import log_structure, pagerank_total
 from tests.graphs import as_networkx, graph_of, measured, random_graph
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_the_five_features_match_networkx(seed, monkeypatch):
-    monkeypatch.setattr(adjacency, "WEDGES_PER_BLOCK", 50)
+    monkeypatch.setattr(triangles, "WEDGES_PER_BLOCK", 50)
     graph = random_graph(seed, edges=30 + 25 * seed)
     oracle = as_networkx(graph)
     payers = np.array([degree for _, degree in oracle.in_degree()])
@@ -28,6 +28,6 @@ def test_a_hub_costs_no_more_than_its_edges():
     spokes = [(f"s{i}", "hub") for i in range(3000)]
     graph = graph_of(*spokes, ("s0", "s1"))
 
-    corners = list(adjacency.triangle_corners(measured(graph).adjacency))
+    corners = list(triangles.Triangles(measured(graph).adjacency))
 
     assert [len(block[0]) for block in corners] == [1]
