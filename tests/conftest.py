@@ -7,6 +7,7 @@ from filelock import FileLock
 
 # The tests run several processes to a core, and OpenMP's idle threads would spin against them.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+pytest.register_assert_rewrite("tests.app.harness", "tests.faults.checks")
 
 
 def pytest_addoption(parser):

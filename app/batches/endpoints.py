@@ -36,7 +36,7 @@ IdempotencyKey = Annotated[
 @router.post(
     "",
     status_code=202,
-    responses=problems(409, 413, 415, 429, 507),
+    responses=problems(409, 415, 429),
     openapi_extra={"requestBody": request_body()},
 )
 async def submit_batch(
@@ -87,7 +87,7 @@ def get_columns(context: AppContext, caller: BatchReader, batch_id: BatchId) -> 
         return actions.previews_of(service.find_batch(session, caller, batch_id))
 
 
-@router.post("/{batch_id}/resubmit", status_code=202, responses=problems(404, 409, 429, 507))
+@router.post("/{batch_id}/resubmit", status_code=202, responses=problems(404, 409, 429))
 def resubmit_batch(
     context: AppContext,
     jobs: Jobs,

@@ -4,17 +4,28 @@ import json
 from collections.abc import Iterable
 from typing import Any, Self, TypeVar
 
-from pydantic import BaseModel, ValidationError, model_validator
+from pydantic import BaseModel, ValidationError, ValidationInfo, field_validator, model_validator
 
 from sinktrace.ingest.options import ReadOptions
 from sinktrace.models.errors import InputError
 from sinktrace.models.ranking import ScoreOptions
 
 Part = TypeVar("Part", bound=BaseModel)
+_JSON_TYPES = {"boolean": (bool,), "integer": (int, float), "number": (int, float)}
 
 
 class BatchOptions(ReadOptions, ScoreOptions):
     """How a batch is read and scored."""
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_described(cls, value: Any, info: ValidationInfo) -> Any:
+        """pydantic would take 0 for false, and true for 1. Only a form spells values as text."""
+        shape = _shape(_PROPERTIES[str(info.field_name)])
+        typed = shape in _JSON_TYPES and value is not None and not info.context
+        if typed and type(value) not in _JSON_TYPES[str(shape)]:
+            raise ValueError(f"must be a JSON {shape}")
+        return value
 
     @model_validator(mode="after")
     def _all_text(self) -> Self:
@@ -34,9 +45,9 @@ _FIELD_OF = {form_name: name for name, form_name in FORM_NAMES.items()}
 _PROPERTIES = BatchOptions.model_json_schema()["properties"]
 
 
-def from_json(fields: dict[str, Any]) -> BatchOptions:
+def from_json(fields: dict[str, Any], as_text: bool = False) -> BatchOptions:
     try:
-        return BatchOptions.model_validate(fields)
+        return BatchOptions.model_validate(fields, context=as_text)
     except ValidationError as error:
         first = error.errors()[0]
         name = ".".join(map(str, first["loc"]))
@@ -63,7 +74,7 @@ def from_form(pairs: Iterable[tuple[str, str]]) -> BatchOptions:
             _set_once(fields.setdefault(name, {}), key.strip().lower(), value)
         else:
             _set_once(fields, name, text)
-    return from_json(fields)
+    return from_json(fields, as_text=True)
 
 
 def form_properties() -> dict[str, Any]:

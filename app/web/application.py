@@ -114,6 +114,10 @@ class _Application(FastAPI):
     def openapi(self) -> dict[str, Any]:
         schema = super().openapi()
         schema["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+        for operations in schema["paths"].values():
+            for operation in operations.values():
+                if "requestBody" in operation:
+                    operation["responses"]["413"] = problems(413)[413]
         return schema
 
 
@@ -130,7 +134,7 @@ def create_app(context: Context) -> FastAPI:
     app.state.context = context
     app.state.jobs = JobQueue(context.database)
     for router in API_ROUTERS:
-        app.include_router(router, responses=problems(422, 503))
+        app.include_router(router, responses=problems(422, 503, 507))
     for router in (*PAGE_ROUTERS, operations.router, _public):
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=_STATIC), name="static")

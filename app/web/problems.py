@@ -100,6 +100,8 @@ def _explain(request: Request, error: Exception) -> tuple[int, str]:
             return 404, f"There is nothing at {request.url.path}. /docs lists the routes."
         case HTTPException(status_code=405):
             return 405, f"{request.url.path} does not take {request.method}."
+        case HTTPException(status_code=400):
+            return 422, "The body cannot be read. JSON must be UTF-8, and a form well formed."
         case HTTPException():
             return error.status_code, str(error.detail)
         case RequestValidationError():
@@ -117,6 +119,9 @@ def _allowed_methods(request: Request) -> str:
     """The router names only the first route on a path."""
     if request.scope.get("app_root_path") is not None:
         return "GET, HEAD"  # Only static files are mounted.
+    # /v1/alerts/next also fits the pattern /v1/alerts/{number}, but is a path of its own.
+    if described := request.app.openapi()["paths"].get(request.scope["path"]):
+        return ", ".join(sorted(method.upper() for method in described))
 
     def allows(method: str) -> bool:
         scope = {**request.scope, "method": method}

@@ -52,6 +52,8 @@ def serve(settings: Settings, listener: socket.socket, with_worker: bool = True)
             access_log=False,
             forwarded_allow_ips=settings.trusted_proxies,
             server_header=False,
+            # Room for the longest search text that the API takes, percent-encoded.
+            h11_max_incomplete_event_size=2**18,
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
         server = uvicorn.Server(config)

@@ -31,9 +31,8 @@ def test_there_is_no_built_in_secret(need, checkout):
 def test_only_the_api_is_published_and_workers_can_scale(services):
     found = services()
     ports = {name: each["ports"] for name, each in found.items() if "ports" in each}
-    assert [(name, port["host_ip"]) for name in ports for port in ports[name]] == [
-        ("api", "127.0.0.1")
-    ]
+    published = [(name, port["host_ip"]) for name in ports for port in ports[name]]
+    assert published == [("api", "127.0.0.1")]
     assert "container_name" not in found["worker"]
     assert IMAGE["USER"] not in ("0", "root") and not [s for s in found.values() if "user" in s]
 

@@ -28,3 +28,9 @@ def test_a_form_and_json_say_the_same():
 def test_two_answers_to_one_question_are_refused(fields):
     with pytest.raises(InputError, match="twice"):
         from_form(fields)
+
+
+@pytest.mark.parametrize("fields", [{"header": 0}, {"queue_share": True}, {"queue_share": "0.5"}])
+def test_a_json_value_of_another_type_is_refused(fields):
+    with pytest.raises(InputError, match="must be a JSON"):
+        from_json(fields)
