@@ -1,0 +1,112 @@
+import shutil
+from contextlib import closing
+
+import pytest
+from sqlalchemy import func, select
+
+from sinktrace.app.audit.log import COMMAND_LINE
+from sinktrace.app.batches.deletion import delete_batch
+from sinktrace.app.batches.tables import Batch
+from sinktrace.app.errors import ConflictError
+from sinktrace.app.operations.backup import back_up
+from sinktrace.app.operations.restore import restore
+from sinktrace.app.operations.table_copy import KEPT_TABLES, is_empty
+from sinktrace.models.errors import InputError
+from tests.app.harness import Service, run
+from tests.fixtures.homes import assert_holds, served
+
+
+def contents(service):
+    with service.context.database.read() as session:
+        rows = {
+            t.name: session.execute(select(t).order_by(*t.primary_key)).all() for t in KEPT_TABLES
+        }
+    keys = service.context.storage.list_keys()
+    return rows, {key: service.stored(key).read_bytes() for key in keys}
+
+
+def test_a_restored_backup_serves_the_same_and_carries_on(used_service, backend, tmp_path):
+    recorded, backup = used_service.recorded, tmp_path / "new" / "backup"
+    made = run(used_service.home, "backup", backup)
+    assert (made.returncode, made.stderr) == (0, "")
+    assert backup.stat().st_mode & 0o077 == 0
+    with closing(Service(tmp_path / "new")) as service:
+        restored = run(service.home, "restore", backup)
+        assert restored.stdout.split()[-1] == made.stdout.split()[-1], restored.stderr
+        assert contents(service) == contents(used_service)
+
+        admin = service.start().admin
+        assert_holds(served(admin, recorded["answers"]), recorded["answers"])
+        assert admin.finish(recorded["queued"])["status"] == "done"
+        waiting = next(a for a in admin.alerts(recorded["done"]) if a["status"] == "open")
+        assert admin.decide(waiting)["status"] == "false_positive"
+        verified = run(service.home, "audit", "verify", "--head", recorded["audit_head"])
+        assert verified.returncode == 0, verified.stderr
+
+
+def test_a_backup_moves_to_postgresql_and_back_unchanged(used_service, on_servers, tmp_path):
+    back_up(used_service.context, tmp_path / "first")
+    with (
+        closing(Service(tmp_path / "there", **on_servers())) as there,
+        closing(Service(tmp_path / "back", database_url="")) as back,
+    ):
+        restore(there.context, tmp_path / "first")
+        assert contents(there) == contents(used_service)
+        back_up(there.context, tmp_path / "second")
+        restore(back.context, tmp_path / "second")
+        assert contents(back) == contents(there)
+
+
+def test_a_batch_deleted_meanwhile_is_left_out_whole(used_service, tmp_path, monkeypatch):
+    context, gone = used_service.context, used_service.recorded["queued"].rpartition("/")[2]
+    list_keys = context.storage.list_keys
+
+    def delete_first():
+        monkeypatch.undo()
+        delete_batch(context, COMMAND_LINE, gone)
+        return list_keys()
+
+    monkeypatch.setattr(context.storage, "list_keys", delete_first)
+    manifest = back_up(context, tmp_path / "saved")
+    assert manifest.batches == 2
+    assert not [name for name in manifest.files if gone in name]
+
+
+def test_a_backup_that_would_be_worthless_is_refused(used_service, tmp_path):
+    with pytest.raises(ConflictError, match="not an empty folder"):
+        back_up(used_service.context, tmp_path / "bundle")
+    shutil.rmtree(used_service.folder_of(used_service.recorded["done"]) / "result")
+    with pytest.raises(ConflictError, match="storage lacks batches/"):
+        back_up(used_service.context, tmp_path / "saved")
+    with (
+        closing(Service(tmp_path / "mistyped", database_url="")) as empty,
+        pytest.raises(ConflictError, match="holds nothing"),
+    ):
+        back_up(empty.context, tmp_path / "saved")
+    assert not list(tmp_path.glob("saved*"))
+
+
+def test_a_restore_overwrites_nothing(used_service, tmp_path):
+    with pytest.raises(ConflictError, match="already holds data"):
+        restore(used_service.context, tmp_path / "backup")
+    with used_service.context.database.read() as session:
+        assert session.scalar(select(func.count(Batch.id))) == 3
+
+
+@pytest.mark.parametrize(
+    ("pattern", "damage", "cause"),
+    [
+        ("**/scores.parquet", lambda file: file.write_bytes(b"x"), "scores.parquet has changed"),
+        ("**/edges", lambda file: file.unlink(), "edges is missing"),
+        ("database.sqlite", lambda file: file.write_bytes(b""), "database.sqlite has changed"),
+        ("backup.json", lambda file: file.write_text("{"), "not a backup"),
+    ],
+)
+def test_a_damaged_backup_restores_nothing(used_service, tmp_path, pattern, damage, cause):
+    damage(next((tmp_path / "backup").glob(pattern)))
+    with closing(Service(tmp_path / "new", database_url="")) as service:
+        with pytest.raises(InputError, match=cause):
+            restore(service.context, tmp_path / "backup")
+        with service.context.database.read() as session:
+            assert is_empty(session.connection())
+        assert not service.context.storage.list_keys()

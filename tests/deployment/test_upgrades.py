@@ -1,0 +1,93 @@
+"""Each release's archive in tests/fixtures must open whole, and each migration must keep data."""
+
+from contextlib import closing
+
+import pytest
+import sqlalchemy as sa
+from alembic import command
+from alembic.script import ScriptDirectory
+
+from sinktrace.app.access.credentials import password_matches
+from sinktrace.app.access.people import person_named
+from sinktrace.app.audit.verify import verify
+from sinktrace.app.database import Database
+from sinktrace.app.migrations.upgrade import alembic_config, upgrade
+from sinktrace.app.operations.backup import sqlite_file
+from sinktrace.app.operations.restore import restore
+from sinktrace.app.operations.table_copy import KEPT_TABLES
+from sinktrace.app.registry.lineage import load_history
+from sinktrace.app.registry.service import add_bundle, find_bundle
+from tests.app.harness import Service
+from tests.fixtures.homes import ARCHIVES, assert_holds, served, unpack
+
+REVISIONS = [s.revision for s in ScriptDirectory.from_config(alembic_config(None)).walk_revisions()]
+each_release = pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)
+
+
+def scores(text):
+    return {row.split(",")[1]: float(row.split(",")[2]) for row in text.splitlines()[1:]}
+
+
+@each_release
+def test_an_earlier_home_serves_the_same_and_finishes_its_work(archive, tmp_path):
+    recorded = unpack(archive, tmp_path)
+    with closing(Service(tmp_path)) as service:
+        client = service.start().client(None)
+        client.headers["Authorization"] = recorded["key"]
+        assert_holds(served(client, recorded["answers"]), recorded["answers"])
+        assert client.finish(recorded["queued"])["status"] == "done"
+        then = scores(recorded["answers"][f"{recorded['done']}/scores"])
+        assert scores(client.get(f"{recorded['queued']}/scores").text) == pytest.approx(
+            then, abs=1e-4
+        )
+
+        name, password = recorded["person"]
+        with service.context.database.read() as session:
+            assert verify(session, recorded["audit_head"]).intact
+            assert password_matches(person_named(session, name).password_hash, password)
+            history = find_bundle(session, recorded["model"]).history
+        assert len(load_history(service.context, history).graph.ids) > 600
+
+
+@each_release
+def test_an_earlier_bundle_and_backup_are_taken(archive, tmp_path):
+    recorded = unpack(archive, tmp_path)
+    with closing(Service(tmp_path / "new")) as service:
+        assert restore(service.context, tmp_path / "backup").audit_head == recorded["audit_head"]
+        assert add_bundle(service.context, tmp_path / "bundle") == recorded["model"]
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+@pytest.mark.parametrize("revision", REVISIONS)
+def test_rows_of_each_revision_survive_the_later_ones(request, tmp_path, kind, revision):
+    unpack(ARCHIVES[-1], tmp_path)
+    database = Database(
+        f"sqlite:///{tmp_path}/old.db"
+        if kind == "sqlite"
+        else request.getfixturevalue("postgres").new_database()
+    )
+    request.addfinalizer(database.engine.dispose)
+    with database.writer.begin() as old, sqlite_file(tmp_path / "home/sinktrace.db") as full:
+        command.upgrade(alembic_config(old), revision)
+        queries = fill(old, full)
+        before = [old.execute(query).all() for query in queries]
+    assert sum(map(len, before)) > 5
+
+    upgrade(database)
+    with database.engine.begin() as new:
+        assert [new.execute(query).all() for query in queries] == before
+        command.check(alembic_config(new))
+
+
+def fill(old, full):
+    """Copy what the old schema has columns for, and return the queries that read it back."""
+    inspector, queries = sa.inspect(old), []
+    with full.read() as source:
+        for table in (table for table in KEPT_TABLES if inspector.has_table(table.name)):
+            names = {column["name"] for column in inspector.get_columns(table.name)}
+            columns = [column for column in table.columns if column.name in names]
+            queries.append(sa.select(*columns).order_by(*table.primary_key))
+            then = sa.table(table.name, *(sa.column(c.name, c.type) for c in columns))
+            for row in source.execute(queries[-1]).mappings():
+                old.execute(then.insert().values(**row))
+    return queries
