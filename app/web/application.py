@@ -114,8 +114,8 @@ class _Application(FastAPI):
     def openapi(self) -> dict[str, Any]:
         schema = super().openapi()
         schema["components"]["schemas"]["Problem"] = Problem.model_json_schema()
-        for operations in schema["paths"].values():
-            for operation in operations.values():
+        for path in schema["paths"].values():
+            for operation in path.values():
                 if "requestBody" in operation:
                     operation["responses"]["413"] = problems(413)[413]
         return schema
