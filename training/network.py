@@ -16,6 +16,7 @@ from sinktrace.models.graph import Array
 from sinktrace.models.sage import DIRECTED, UNDIRECTED, Sage
 from sinktrace.models.view import View
 from sinktrace.training.folds import Folds
+from sinktrace.training.gradients import SparseProduct, Votes, cached_rows
 from sinktrace.training.metrics import average_precision
 from sinktrace.training.settings import Progress, no_progress
 
@@ -66,28 +67,11 @@ class Block:
         return cls(torch.cat(inputs, 1), torch.searchsorted(needed, labelled), means)
 
 
-class _SparseProduct(torch.autograd.Function):
-    """matrix @ dense. PyTorch's own would transpose the matrix again in every backward pass."""
-
-    @staticmethod
-    def forward(context: torch.autograd.function.FunctionCtx, *arguments: Tensor) -> Tensor:
-        dense, matrix, transposed = arguments
-        context.save_for_backward(transposed)
-        return matrix @ dense
-
-    @staticmethod
-    def backward(
-        context: "torch.autograd.Function", *gradients: Tensor
-    ) -> tuple[Tensor, None, None]:
-        return context.saved_tensors[0] @ gradients[0], None, None
-
-
 class Network(nn.Module):
     """A SAGEConv for each relation and layer. A layer's first holds its root weight and bias."""
 
     def __init__(self, width: int, settings: NetworkSettings) -> None:
         super().__init__()
-        self.dropout = settings.dropout
         self.first, self.second = (
             nn.ModuleList(
                 SAGEConv(size_in, size_out, root_weight=not slot, bias=not slot)
@@ -102,16 +86,26 @@ class Network(nn.Module):
         weights = [layer[0].lin_r.weight, *(conv.lin_l.weight for conv in layer)]
         return torch.stack(weights), layer[0].lin_l.bias
 
-    def hidden(self, block: Block) -> Tensor:
+    def _first_layer(self) -> tuple[Tensor, Tensor]:
         weight, bias = self._parameters_of(list(self.first))
-        return torch.addmm(bias, block.inputs, weight.transpose(0, 1).flatten(1).T).relu_()
+        return weight.transpose(0, 1).flatten(1), bias
 
-    def logits(self, block: Block, hidden: Tensor) -> Tensor:
+    @torch.no_grad()
+    def hidden(self, block: Block, into: Tensor | None = None) -> Tensor:
+        weight, bias = self._first_layer()
+        hidden = bias.new_empty(len(block.inputs), len(bias)) if into is None else into
+        for rows in cached_rows(hidden):
+            torch.addmm(bias, block.inputs[rows], weight.T, out=hidden[rows]).relu_()
+        return hidden
+
+    def logits(self, block: Block, hidden: Tensor, gain: float = 1.0) -> Tensor:
+        """`hidden` comes from `self.hidden`. Where units were zeroed, `gain` makes up for them."""
         weight, bias = self._parameters_of(list(self.second))
-        own, *others = (hidden @ weight.flatten(0, 1).T).split(2, 1)
+        layers = (*self._first_layer(), weight.flatten(0, 1))
+        own, *others = (gain * Votes.apply(*layers, block.inputs, hidden)).split(2, 1)
         total: Tensor = bias + own[block.targets]
         for votes, (mean, transposed) in zip(others, block.means, strict=True):
-            total = total + _SparseProduct.apply(votes.contiguous(), mean, transposed)
+            total = total + SparseProduct.apply(votes.contiguous(), mean, transposed)
         return total
 
     def export(self, encoder: Encoder) -> Sage:
@@ -146,22 +140,22 @@ class Run:
         # The first layer has no dropout before it, so one pass serves to validate and to train.
         self._hidden = self.network.hidden(block)
 
-    def _dropped(self, hidden: Tensor) -> Tensor:
-        # Eight random bytes a draw: drawing a float for each unit costs more than the layer does.
-        words = torch.empty(
-            len(hidden), hidden.shape[1] // 8, dtype=torch.int64, device=hidden.device
-        )
-        noise = words.random_(-(2**63), None, generator=self.random).view(torch.uint8)
-        kept = (noise >= round(256 * self.settings.dropout)).view(torch.uint8)
-        return hidden * kept.float().div_(1 - self.settings.dropout)
+    def _drop_out(self) -> None:
+        for rows in cached_rows(self._hidden):
+            hidden = self._hidden[rows]
+            # Eight random bytes a draw: a float for each unit costs more than the layer does.
+            words = self.label.new_empty(len(hidden), hidden.shape[1] // 8)
+            noise = words.random_(-(2**63), None, generator=self.random).view(torch.uint8)
+            hidden *= (noise >= round(256 * self.settings.dropout)).view(torch.uint8).float()
 
     def step(self) -> None:
         self.optimiser.zero_grad()
-        logits = self.network.logits(self.block, self._dropped(self._hidden))
+        self._drop_out()
+        logits = self.network.logits(self.block, self._hidden, 1 / (1 - self.settings.dropout))
         loss = cross_entropy(logits, self.label, self.class_weight, ignore_index=-1)
         torch.autograd.backward(loss)
         self.optimiser.step()
-        self._hidden = self.network.hidden(self.block)
+        self.network.hidden(self.block, self._hidden)
 
     @torch.no_grad()
     def log_odds(self) -> Array:
