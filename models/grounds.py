@@ -27,8 +27,8 @@ def grounds_for(model: Model, view: View, nodes: Array, order: Array) -> pa.Tabl
     for block in row_blocks(len(nodes), SHARES_PER_BLOCK // shares_per_node):
         some = view.adjacency.tensor(nodes[block])
         factors = strongest_factors(model, view, some)
-        for factor in factors:
-            reasons[block.start + factor.row].append(describe(model, view, factor))
+        for factor, reason in zip(factors, describe(model, view, factors), strict=True):
+            reasons[block.start + factor.row].append(reason)
         neighbours += carrying_neighbours(view, some, factors, rank)
     positions = pa.array(neighbours, pa.list_(pa.int64()))
     named = view.graph.ids.take(positions.values).cast(pa.string())

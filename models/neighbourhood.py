@@ -36,14 +36,19 @@ class Scope(NamedTuple):
 
 def summarise(neighbours: Neighbours, values: Tensor, statistic: Statistic) -> Tensor:
     """Skips unknown values. A row with no known value gets NaN."""
+    # A sum is NaN if any value is, and far quicker to take than a mask.
+    has_gaps = bool(values.sum().isnan())
     if statistic == "mean":
-        known = ~values.isnan()
-        count = neighbours.degree[:, None] if known.all() else neighbours.sum(known.double())
-        return (neighbours.sum(values.nan_to_num().double()) / count).float()
-    sign = 1 if statistic == "max" else -1
-    highest = neighbours.max((sign * values).nan_to_num(-torch.inf))
-    unknown = highest.isinf() | (neighbours.degree == 0)[:, None]
-    return (sign * highest).masked_fill_(unknown, torch.nan)
+        count = neighbours.degree[:, None].double()
+        if has_gaps:
+            count, values = neighbours.sum((~values.isnan()).double()), values.nan_to_num()
+        return neighbours.sum(values.double()).div_(count).float()
+    signed = values if statistic == "max" else -values
+    highest = neighbours.max(signed.nan_to_num(-torch.inf) if has_gaps else signed)
+    if has_gaps:
+        highest.nan_to_num_(neginf=torch.nan)
+    sign = values.new_full((len(highest), 1), 1 if statistic == "max" else -1)
+    return highest.mul_(sign.masked_fill_(neighbours.degree[:, None] == 0, torch.nan))
 
 
 def summarise_rows(

@@ -1,5 +1,6 @@
 """Why a node scored as it did: the strongest factors, and the neighbours that carry them."""
 
+import functools
 import math
 from collections import defaultdict
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from sinktrace.models.graph import Array
 from sinktrace.models.model import Model
 from sinktrace.models.neighbourhood import Scope, scoped_values
 from sinktrace.models.view import View
-from sinktrace.models.wording import reason_text
+from sinktrace.models.wording import Wording
 
 FEWEST_FACTORS, MOST_FACTORS = 3, 5
 MOST_NEIGHBOURS = 5
@@ -42,21 +43,22 @@ def _fold_empty_paths(view: View, shares: dict[Scope, Tensor], values: dict[Scop
 def strongest_factors(model: Model, view: View, nodes: Tensor) -> list[Factor]:
     """By node and then by weight. Only factors that differ from the typical value are named."""
     shares = model.attribute(view, nodes)
-    values = {}
+    values, usual = {}, {}
     for scope, share in shares.items():
-        used = share.any(0).nonzero()[:, 0].tolist() or [0]
+        used = share.abs().sum(0).nonzero()[:, 0].tolist()
         used = sorted({*used, view.position["payers"], view.position["payees"]})
         values[scope] = torch.full_like(share, torch.nan)
         names = [view.measures[column].name for column in used]
-        values[scope][:, used] = scoped_values(view, scope, names, nodes)
+        values[scope][:, used] = found = scoped_values(view, scope, names, nodes)
+        usual[scope] = torch.zeros_like(share, dtype=torch.bool)
+        usual[scope][:, used] = found.isclose(model.typical[scope.name][used], equal_nan=True)
     _fold_empty_paths(view, shares, values)
 
     # The mean, lowest and highest along one path are one factor, told by the strongest of them.
     scopes = list(shares)
-    share = torch.stack([shares[scope] for scope in scopes])
+    share = torch.stack([shares[scope].masked_fill_(usual[scope], 0) for scope in scopes])
     value = torch.stack([values[scope] for scope in scopes])
     typical = torch.stack([model.typical[scope.name] for scope in scopes])
-    share = share.masked_fill(value.isclose(typical[:, None], equal_nan=True), 0)
     totals, tellers = [], []
     for path in dict.fromkeys(scope.path for scope in scopes):
         members = nodes.new_tensor([i for i, scope in enumerate(scopes) if scope.path == path])
@@ -78,16 +80,26 @@ def strongest_factors(model: Model, view: View, nodes: Tensor) -> list[Factor]:
     ]
 
 
-def describe(model: Model, view: View, factor: Factor) -> dict[str, Any]:
-    measure = view.measures[factor.measure]
-    text = reason_text(measure, factor.scope, factor.value, factor.typical, model.spec.inputs)
-    return {
-        "factor": f"{factor.scope.name}:{measure.name}",
-        "text": text if factor.weight > 0 else f"{text} (lowers the score)",
-        "value": None if math.isnan(factor.value) else factor.value,
-        "typical": None if math.isnan(factor.typical) else factor.typical,
-        "weight": factor.weight,
-    }
+def describe(model: Model, view: View, factors: list[Factor]) -> list[dict[str, Any]]:
+    inputs = model.spec.inputs
+
+    @functools.cache
+    def wording(scope: Scope, position: int) -> tuple[str, Wording]:
+        measure, typical = view.measures[position], float(model.typical[scope.name][position])
+        return f"{scope.name}:{measure.name}", Wording(measure, scope, typical, inputs)
+
+    def described(factor: Factor) -> dict[str, Any]:
+        name, words = wording(factor.scope, factor.measure)
+        text = words.of(factor.value)
+        return {
+            "factor": name,
+            "text": text if factor.weight > 0 else f"{text} (lowers the score)",
+            "value": None if math.isnan(factor.value) else factor.value,
+            "typical": None if math.isnan(factor.typical) else factor.typical,
+            "weight": factor.weight,
+        }
+
+    return list(map(described, factors))
 
 
 def _first_of_each(group: Array, keys: tuple[Array, ...], count: int = 1) -> Array:

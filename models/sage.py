@@ -75,7 +75,7 @@ class Sage:
             # A product's last few rows would go through other code, and round another way.
             whole = pad(inputs, (0, 0, 0, -len(inputs) % 256)) if len(inputs) % 256 else inputs
             projected[block] = (whole @ weight)[: len(inputs)]
-        return projected.unflatten(1, self.hidden_weight.shape[:2])
+        return projected.view(view.node_count, *self.hidden_weight.shape[:2])
 
     def log_odds(self, view: View) -> Tensor:
         relations = [view.adjacency[relation] for relation in self.relations]

@@ -132,4 +132,4 @@ class View:
         positions = [self.position[name] for name in names]
         derived_only = max(positions) < self.derived.shape[1]
         table = pick_rows(self.derived, rows) if derived_only else self.values(rows)
-        return table[:, positions]
+        return table.gather(1, self.adjacency.tensor(np.array(positions)).expand(len(table), -1))

@@ -46,13 +46,20 @@ def factor_label(measure: Measure, scope: Scope, inputs: InputSchema) -> str:
     return f"{STATISTIC_WORDS[scope.statistic]} {label} among its {whose}"
 
 
-def reason_text(
-    measure: Measure, scope: Scope, value: float, typical: float, inputs: InputSchema
-) -> str:
-    shown, usual = (quantity(each, measure.unit, inputs) for each in (value, typical))
-    if shown == usual and measure.unit != "duration":
-        shown, usual = (f"{each:.6g}" for each in (value, typical))
-    if measure.sentence and not scope.path and not math.isnan(value):
-        soon = duration(inputs.soon or 0, inputs.time_unit)
-        return f"{measure.sentence.format(value=shown, soon=soon).capitalize()}; typical {usual}"
-    return f"{factor_label(measure, scope, inputs)}: {shown}; typical {usual}"
+class Wording:
+    """How one factor is put, for any node's value."""
+
+    def __init__(self, measure: Measure, scope: Scope, typical: float, inputs: InputSchema) -> None:
+        self._unit, self._typical, self._inputs = measure.unit, typical, inputs
+        self._label = factor_label(measure, scope, inputs)
+        self._sentence = None if scope.path else measure.sentence
+        self._usual = quantity(typical, measure.unit, inputs)
+
+    def of(self, value: float) -> str:
+        shown, usual = quantity(value, self._unit, self._inputs), self._usual
+        if shown == usual and self._unit != "duration":
+            shown, usual = f"{value:.6g}", f"{self._typical:.6g}"
+        if self._sentence and not math.isnan(value):
+            soon = duration(self._inputs.soon or 0, self._inputs.time_unit)
+            return f"{self._sentence.format(value=shown, soon=soon).capitalize()}; typical {usual}"
+        return f"{self._label}: {shown}; typical {usual}"

@@ -1,6 +1,7 @@
 """The two backward passes that PyTorch's own would make slow."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -16,7 +17,7 @@ def cached_rows(table: Tensor) -> Iterator[slice]:
     return row_blocks(len(table), len(table) if table.is_cuda else ROWS_IN_CACHE)
 
 
-class SparseProduct(Function):
+class _SparseProduct(Function):
     """matrix @ dense, without transposing the matrix again in every backward pass."""
 
     @staticmethod
@@ -30,7 +31,7 @@ class SparseProduct(Function):
         return context.saved_tensors[0] @ gradients[0], None, None
 
 
-class Votes(Function):
+class _Votes(Function):
     """hidden @ second.T, where hidden = relu(inputs @ first.T + bias) with some units zeroed.
 
     The gradient passes exactly the units that are above zero, so no mask is kept, and it is
@@ -44,7 +45,7 @@ class Votes(Function):
         return hidden @ second.T
 
     @staticmethod
-    def backward(context: Function, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         (of_votes,), (second, inputs, hidden) = gradients, context.saved_tensors
         of_first = inputs.new_zeros(hidden.shape[1], inputs.shape[1])
         of_bias, of_second = inputs.new_zeros(hidden.shape[1]), torch.zeros_like(second)
@@ -54,3 +55,7 @@ class Votes(Function):
             of_first.addmm_(of_hidden.T, inputs[rows])
             of_bias += of_hidden.sum(0)
         return of_first, of_bias, of_second, None, None
+
+
+sparse_product: Callable[..., Tensor] = _SparseProduct.apply
+votes_of: Callable[..., Tensor] = _Votes.apply

@@ -16,7 +16,7 @@ from sinktrace.models.graph import Array
 from sinktrace.models.sage import DIRECTED, UNDIRECTED, Sage
 from sinktrace.models.view import View
 from sinktrace.training.folds import Folds
-from sinktrace.training.gradients import SparseProduct, Votes, cached_rows
+from sinktrace.training.gradients import cached_rows, sparse_product, votes_of
 from sinktrace.training.metrics import average_precision
 from sinktrace.training.settings import Progress, no_progress
 
@@ -102,10 +102,10 @@ class Network(nn.Module):
         """`hidden` comes from `self.hidden`. Where units were zeroed, `gain` makes up for them."""
         weight, bias = self._parameters_of(list(self.second))
         layers = (*self._first_layer(), weight.flatten(0, 1))
-        own, *others = (gain * Votes.apply(*layers, block.inputs, hidden)).split(2, 1)
+        own, *others = (gain * votes_of(*layers, block.inputs, hidden)).split(2, 1)
         total: Tensor = bias + own[block.targets]
         for votes, (mean, transposed) in zip(others, block.means, strict=True):
-            total = total + SparseProduct.apply(votes.contiguous(), mean, transposed)
+            total = total + sparse_product(votes.contiguous(), mean, transposed)
         return total
 
     def export(self, encoder: Encoder) -> Sage:

@@ -106,6 +106,8 @@ def measure_peeling(adjacency: Adjacency) -> dict[str, Tensor]:
     outside = jump != none
     outside[none] = True
     return {
-        "peel_length": (before + after + 1).clamp(max=LONGEST_WALK).masked_fill(outside, 0)[position],
+        "peel_length": (before + after + 1)
+        .clamp(max=LONGEST_WALK)
+        .masked_fill(outside, 0)[position],
         "peel_position": (before + 1).clamp(max=LONGEST_WALK).masked_fill(outside, 0)[position],
     }

@@ -9,7 +9,7 @@ from sinktrace.models.neighbourhood import Scope, scoped_values
 from sinktrace.models.reasons import strongest_factors
 from sinktrace.models.scoring import score
 from sinktrace.models.trees import FlowTable, Trees
-from sinktrace.models.wording import reason_text
+from sinktrace.models.wording import Wording
 from tests.graphs import as_networkx
 
 
@@ -118,4 +118,4 @@ def test_two_step_summaries_match_a_plain_walk(detector, batch):
 def test_wording(name, scope, value, typical, text):
     inputs = InputSchema(asset="ETH", time_unit="seconds", soon=3600)
 
-    assert reason_text(MEASURES[name], scope, value, typical, inputs) == text
+    assert Wording(MEASURES[name], scope, typical, inputs).of(value) == text
