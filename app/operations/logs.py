@@ -53,7 +53,8 @@ class _Formatter(JsonFormatter):
 
     def formatException(self, ei: Any) -> str:
         """Where it was raised, and its kind. An exception's own words may quote a user's data."""
-        error, parts = ei[1], []
+        error = ei[1]
+        parts: list[str] = []
         while error is not None and len(parts) < 5:
             kind = f"{type(error).__module__}.{type(error).__qualname__}"
             parts.append("".join(traceback.format_tb(error.__traceback__)) + kind)
