@@ -115,8 +115,8 @@ def _of_use(report: Report) -> Iterator[str]:
             "would leak its label and inflate every figure here."
         )
     yield (
-        "The model sees only the edges that it is given. A node whose payments leave the data looks "
-        "like a sink, and a score is a reason to look, not evidence of a crime."
+        "The model sees only the edges that it is given. A node whose payments leave the data "
+        "looks like a sink, and a score is a reason to look, not evidence of a crime."
     )
 
 
