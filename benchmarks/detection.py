@@ -1,14 +1,16 @@
 """Average precision on held-out labels, with the time and memory of the slowest training.
 
-python -m benchmarks.detection [--method paper] [--seeds 3] [CASE ...]
+python -m benchmarks.detection [--method paper] [--seeds 3] [--jobs 1] [CASE ...]
 """
 
 import argparse
 import multiprocessing
+import os
 import resource
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -126,12 +128,16 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--method", choices=["auto", "paper"], default="auto")
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--jobs", type=int, default=1, help="Cases at once, sharing the cores.")
     options = parser.parse_args()
     print("| Case | Mean | By seed | Slowest training | Peak memory | Kept |\n" + "|---" * 6 + "|")
-    for name in options.cases or CASES:
-        # A process for each case, so that its peak memory is its own.
-        with multiprocessing.get_context("spawn").Pool(1) as pool:
-            print(pool.apply(run_case, (name, options.method, options.seeds)), flush=True)
+    os.environ["OMP_NUM_THREADS"] = str(max(1, (os.cpu_count() or 1) // options.jobs))
+    # A process for each case, so that its peak memory is its own.
+    spawn = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(options.jobs, spawn, max_tasks_per_child=1) as pool:
+        run = partial(run_case, method=options.method, seeds=options.seeds)
+        for row in pool.map(run, options.cases or CASES):
+            print(row, flush=True)
 
 
 if __name__ == "__main__":
