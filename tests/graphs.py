@@ -1,10 +1,12 @@
 """Small graphs for the tests of the method."""
 
+from contextlib import contextmanager
 from dataclasses import replace
 
 import networkx as nx
 import numpy as np
 import pyarrow as pa
+import pytest
 import torch
 
 from sinktrace.ingest.reader import read_graph
@@ -13,6 +15,17 @@ from sinktrace.models.manifest import InputSchema
 from sinktrace.models.view import Measured
 
 CPU = torch.device("cpu")
+
+
+@contextmanager
+def short_training():
+    """Fewer trees and epochs, for tests of what holds however long a model learns."""
+    from sinktrace.training import boosting, fitting
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(boosting, "ROUNDS", 30)
+        patch.setattr(fitting, "DIRECTED_NETWORK", replace(fitting.DIRECTED_NETWORK, epochs=30))
+        yield
 
 
 def graph_of(*transfers, **fields):

@@ -34,7 +34,7 @@ def request_body() -> dict[str, Any]:
     }
     document = {
         "edges": rows | {"description": "An object for each transfer."},
-        "nodes": rows | {"description": "An object for each node."},
+        "nodes": rows | {"type": ["array", "null"], "description": "An object for each node."},
         **BatchOptions.model_json_schema()["properties"],
     }
     repeated = {name: {"explode": True} for name in form if form[name]["type"] == "array"}

@@ -99,11 +99,15 @@ def _explain(request: Request, error: Exception) -> tuple[int, str]:
         case HTTPException(status_code=404):
             return 404, f"There is nothing at {request.url.path}. /docs lists the routes."
         case HTTPException(status_code=405):
-            return 405, f"{request.url.path} does not take {request.method}."
+            return _wrong_method(request)
         case HTTPException(status_code=400):
             return 422, "The body cannot be read. JSON must be UTF-8, and a form well formed."
         case HTTPException():
             return error.status_code, str(error.detail)
+        case RequestValidationError() if request.method not in _own_methods(
+            request, request.method
+        ):
+            return _wrong_method(request)
         case RequestValidationError():
             return 422, " ".join(f"{each['loc'][-1]}: {each['msg']}." for each in error.errors())
         case ClientDisconnect():
@@ -115,13 +119,22 @@ def _explain(request: Request, error: Exception) -> tuple[int, str]:
     return 500, "The service failed. Its log has the details."
 
 
+def _wrong_method(request: Request) -> tuple[int, str]:
+    return 405, f"{request.url.path} does not take {request.method}."
+
+
+def _own_methods(request: Request, *otherwise: str) -> list[str]:
+    """/v1/alerts/next also fits the pattern /v1/alerts/{number}, but is a path of its own."""
+    described = request.app.openapi()["paths"].get(request.scope["path"], otherwise)
+    return sorted(method.upper() for method in described)
+
+
 def _allowed_methods(request: Request) -> str:
     """The router names only the first route on a path."""
     if request.scope.get("app_root_path") is not None:
         return "GET, HEAD"  # Only static files are mounted.
-    # /v1/alerts/next also fits the pattern /v1/alerts/{number}, but is a path of its own.
-    if described := request.app.openapi()["paths"].get(request.scope["path"]):
-        return ", ".join(sorted(method.upper() for method in described))
+    if own := _own_methods(request):
+        return ", ".join(own)
 
     def allows(method: str) -> bool:
         scope = {**request.scope, "method": method}

@@ -64,6 +64,7 @@ def test_a_step_alone_shuffled_and_renamed_scores_as_in_the_batch(folder):
         np.testing.assert_allclose(by_node(apart, alone, column), expected, rtol=0, atol=1e-6)
 
 
+@pytest.mark.sqlite_only
 def test_curl_gets_the_queue_that_score_gives(folder, service):
     def curl(path, *options):
         key = f"Authorization: {service.admin.headers['Authorization']}"

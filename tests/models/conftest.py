@@ -8,7 +8,7 @@ from sinktrace.training import fitting
 from sinktrace.training.settings import TrainSettings
 from sinktrace.training.simulate import simulate
 from sinktrace.training.train import train
-from tests.graphs import read_simulation
+from tests.graphs import read_simulation, short_training
 
 
 def simulated_with_features(seed):
@@ -30,7 +30,7 @@ def detector_dir(request, tmp_path_factory):
     """A bundle of each kind that training can end with."""
     folder = tmp_path_factory.mktemp("detector") / request.param
     method = "paper" if request.param == "paper" else "auto"
-    with pytest.MonkeyPatch.context() as patch:
+    with short_training(), pytest.MonkeyPatch.context() as patch:
         patch.setattr(fitting, "CHOICES", {method: (request.param,)})
         train(*simulated_with_features(seed=4), TrainSettings(method=method), "cpu").save(folder)
     return folder

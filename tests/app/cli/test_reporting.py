@@ -34,7 +34,8 @@ def test_evaluate_writes_the_report_and_prints_its_figures(bundle_dir, batch_dir
     assert test["data"]["illicit"] == (batch_dir / "labels.csv").read_text().count(",illicit")
     page = (tmp_path / "report.html").read_text()
     assert read_manifest(bundle_dir).version in page
-    assert "dates from after the training period" in page
+    assert "labelled nodes have no time" in page
+    assert "The others lie outside it" in page
 
 
 def test_evaluate_never_overwrites_a_bundles_own_report(bundle_dir, batch_dir):

@@ -36,6 +36,7 @@ def test_it_does_not_stay_up_when_its_worker_cannot_start(tmp_path):
     assert "finds no GPU" in result.stderr and "Traceback" not in result.stderr
 
 
+@pytest.mark.sqlite_only
 def test_a_separate_worker_scores_what_was_waiting(new_service, paper_bundle_dir):
     new_service.make_live(paper_bundle_dir)
     client = new_service.start("--no-worker").admin

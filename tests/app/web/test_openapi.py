@@ -39,7 +39,7 @@ def check(new_service, tmp_path):
     return check, recorded
 
 
-def test_no_request_fails_the_service_or_gets_an_undescribed_answer(check):
+def test_no_request_fails_the_service_or_gets_an_undescribed_answer(check, request):
     check, recorded = check
     real = {
         "path.batch_id": recorded["done"].rpartition("/")[2],
@@ -48,4 +48,6 @@ def test_no_request_fails_the_service_or_gets_an_undescribed_answer(check):
         "path.person": recorded["person"][0],
     }
     check(real, "--phases", "examples,fuzzing", "--exclude-operation-id", "delete_batch")
-    check({}, "--phases", "coverage,fuzzing")
+    # These phases mostly try the request's form, which is the same on both backends.
+    if request.config.getoption("backend") == "sqlite":
+        check({}, "--phases", "coverage,fuzzing")
