@@ -10,12 +10,14 @@ from sinktrace.models.graph import Array, Graph
 PATTERNS = ("fan", "degree", "scatter-gather", "temp-cycle", "lc-cycle")
 # The longest that sinktrace's own cycle counts follow.
 CYCLE_LENGTH = 4
-# Its default windows are in seconds; AMLSim's step is a day.
-SECONDS_PER_STEP = 86400
 
 
 def transfer_features(graph: Graph) -> Array:
-    """All of its patterns, with its default time windows, and statistics of the amounts."""
+    """All of its patterns, and statistics of the amounts.
+
+    Times are given in steps, so its default windows, of thousands of units, take in the whole
+    history, as sinktrace's measures do.
+    """
     preprocessor = GraphFeaturePreprocessor()
     preprocessor.set_params(
         dict.fromkeys(PATTERNS, True)
@@ -23,8 +25,7 @@ def transfer_features(graph: Graph) -> Array:
         | {"lc-cycle_bins": [2, 3, 4], "lc-cycle_len": CYCLE_LENGTH}
         | {"vertex_stats_cols": [4], "num_threads": os.cpu_count()}
     )
-    time = graph.edge_times * SECONDS_PER_STEP
-    rows = np.c_[np.arange(graph.edge_count), graph.source, graph.target, time, graph.amount]
+    rows = np.c_[np.arange(graph.edge_count), graph.source, graph.target, graph.time, graph.amount]
     # The first four columns are ids and absolute time, which no model may see.
     return preprocessor.transform(rows)[:, 4:]
 

@@ -73,7 +73,7 @@ def tenfold(bench: Bench, bundle: Path, sizes: list[dict[str, Path]]) -> Iterato
         for name, files in zip(("one", "ten"), sizes, strict=True):
             timings = []
             for _ in range(bench.runs):
-                timings.append(service.score(files, poll=0.05))
+                timings.append(service.score(files))
                 service.settle(timings[-1])
             medians.append(median(each.to_done for each in timings))
             yield f"{name}: {described(timings, service.scorer_gigabytes())}"

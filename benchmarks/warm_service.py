@@ -14,7 +14,7 @@ from threading import Event
 
 from tests.app.harness import Service, eventually
 
-POLL_SECONDS = 0.02
+POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from sinktrace.app.batches.folders import result_folder
 from sinktrace.app.batches.row_files import RowFile
 from sinktrace.app.context import Context
+from sinktrace.models.flow.groups import run_starts, stable_order
 from sinktrace.models.graph import NO_ASSET, Array, Graph
 
 Direction: TypeAlias = Literal["in", "out"]
@@ -43,7 +43,8 @@ class StoredGraph:
         rank = np.empty(graph.node_count, np.int32)
         rank[order] = np.arange(1, graph.node_count + 1)
         source, target = rank[graph.source], rank[graph.target]
-        sides = [_side(graph, target, source), _side(graph, source, target)]
+        by_time = np.argsort(graph.edge_times, kind="stable")
+        sides = [_side(graph, target, source, by_time), _side(graph, source, target, by_time)]
         places = {}
         for kind, file in (("transfers", self._transfers), ("links", self._links)):
             file.write(pa.concat_tables(side[kind][0] for side in sides))
@@ -89,13 +90,14 @@ class StoredGraph:
         return [range(place[end] - place[count], place[end]) for place in places]
 
 
-def _side(graph: Graph, own: Array, other: Array) -> dict[str, tuple[pa.Table, Array]]:
+def _side(
+    graph: Graph, own: Array, other: Array, by_time: Array
+) -> dict[str, tuple[pa.Table, Array]]:
     """The transfers and the links under one of their ends, each with its count for every node."""
-    pair = own.astype(np.int64) << 32 | other
-    keys = {"pair": pair} if graph.time is None else {"pair": pair, "time": graph.time}
-    edges = pc.sort_indices(pa.table(keys), [(key, "ascending") for key in keys]).to_numpy()
+    edges = by_time[stable_order(other[by_time])]
+    edges = edges[stable_order(own[edges])]
     own, other = own[edges], other[edges]
-    starts = np.flatnonzero(np.diff(pair[edges], prepend=-1))
+    starts = np.flatnonzero(run_starts(own, other))
     amount = graph.edge_amounts[edges]
     only_asset = np.full(len(edges), 0 if graph.assets else NO_ASSET, np.int32)
     asset = only_asset if graph.edge_asset is None else graph.edge_asset[edges]

@@ -72,8 +72,7 @@ def _warm_up(settings: Settings) -> Ready:
         resolve_device(settings.device)
     except SinktraceError as error:
         return Ready(str(error))
-    for module in ("sinktrace.training.pipeline", "polars"):
-        importlib.import_module(module)
+    importlib.import_module("sinktrace.training.pipeline")
     return Ready()
 
 

@@ -16,7 +16,6 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from sinktrace.ingest.cells import counted, is_blank, matches, quoted
-from sinktrace.ingest.containers import numeric_rows
 from sinktrace.ingest.containers.header import ROWS_SEARCHED, Header, Vocabulary, find_header
 from sinktrace.ingest.containers.table import Block, Table, Wanted, keep_within
 from sinktrace.ingest.containers.text import Chunk, TextFile
@@ -115,12 +114,10 @@ class _Delimited:
             raise self._refusal(unfinished.first, "a quote opens here and is never closed.")
 
     def _parsed_ahead(self, wanted: Wanted) -> Iterator[tuple[Chunk, Block | None]]:
-        threads, size = min(pa.cpu_count(), _MOST_THREADS), None
-        if len(self._numbers(wanted)) >= numeric_rows.FEWEST_COLUMNS:
-            threads, size = 1, numeric_rows.CHUNK_BYTES  # polars has threads of its own
+        threads = min(pa.cpu_count(), _MOST_THREADS)
         pending: deque[tuple[Chunk, Future[Block | None]]] = deque()
         with ThreadPoolExecutor(threads) as pool:
-            for chunk in self.file.chunks(size):
+            for chunk in self.file.chunks():
                 if (chunk := chunk.from_line(self.first_line)).count:
                     pending.append((chunk, pool.submit(self._at_once, chunk, wanted)))
                 if len(pending) > threads:
@@ -134,26 +131,16 @@ class _Delimited:
             return None
         spare = range(len(self.header.names), self.width)
         text = dict.fromkeys(chain(wanted, spare), pa.string())
-        numbers, parsed = self._numbers(wanted), None
-        if (
-            len(numbers) >= numeric_rows.FEWEST_COLUMNS
-            and len(chunk.data) >= numeric_rows.FEWEST_BYTES
-        ):
-            parsed = numeric_rows.parse_numeric_rows(chunk, self.width, text | numbers)
-        if parsed is None and numbers:
-            parsed = self._arrow(chunk, text | numbers)
-        if (parsed := parsed or self._arrow(chunk, text)) is None:
+        # Beside other separators, 1.250 may be a thousand and more, which text lets us see.
+        numbers = {i: kind for i, kind in wanted.items() if kind == pa.float64()}
+        table = self._arrow(chunk, text | numbers) if numbers and self.separator == "," else None
+        table = self._arrow(chunk, text) if table is None else table
+        if table is None:
             return None
-        columns = dict(zip(text, parsed, strict=True))
+        columns = dict(zip(text, table.columns, strict=True))
         if not all(is_blank(columns.pop(position)).all() for position in spare):
             return None
         return Block(columns, chunk.numbers(), lambda rows: chunk.lines().take(rows))
-
-    def _numbers(self, wanted: Wanted) -> dict[int, pa.DataType]:
-        # Beside other separators, 1.250 may be a thousand and more, which text lets us see.
-        if self.separator != ",":
-            return {}
-        return {position: kind for position, kind in wanted.items() if kind == pa.float64()}
 
     def _has_padded_quote(self, chunk: Chunk) -> bool:
         # One byte is found twenty times as fast as two.
@@ -161,7 +148,7 @@ class _Delimited:
             return False
         return bool(matches(chunk.lines(), f'(^|[{self.separator}]) +"').any())
 
-    def _arrow(self, chunk: Chunk, types: dict[int, pa.DataType]) -> list[pa.Array] | None:
+    def _arrow(self, chunk: Chunk, types: dict[int, pa.DataType]) -> pa.RecordBatch | None:
         # One more line shows a quote that is still open at the end: it swallows that line.
         data = chunk.data + b"\n" if b'"' in chunk.data else chunk.data
         names = [str(position) for position in range(self.width)]
@@ -183,7 +170,7 @@ class _Delimited:
             return None
         if len(table) != chunk.count + len(data) - len(chunk.data):
             return None
-        return list(table.slice(0, chunk.count).combine_chunks().to_batches()[0].columns)
+        return table.slice(0, chunk.count).combine_chunks().to_batches()[0]
 
     def _row_by_row(self, chunk: Chunk, wanted: Wanted) -> tuple[Block, Chunk | None]:
         """The chunk's complete rows, and the lines of a last row whose quote is still open."""

@@ -56,9 +56,9 @@ class TextFile:
         if self.gzipped:  # meets a bomb before any of its rows is parsed
             deque(self._unpacked(while_suspect=True), maxlen=0)
 
-    def chunks(self, size: int | None = None) -> Generator[Chunk, None, None]:
+    def chunks(self) -> Generator[Chunk, None, None]:
         line, rest = 1, b""
-        for piece in self._with_line_feeds(size):
+        for piece in self._with_line_feeds():
             end = piece.rfind(b"\n") + 1
             longest = len(rest) + (piece.find(b"\n") if end else len(piece))
             keep_within(self.limits, "row_bytes", longest, f"{self.name}, line {line},")
@@ -87,19 +87,19 @@ class TextFile:
             keep_within(self.limits, "row_bytes", int(lengths.max()), where)
         return chunk
 
-    def _with_line_feeds(self, size: int | None) -> Iterator[bytes]:
+    def _with_line_feeds(self) -> Iterator[bytes]:
         after_return = False
-        for piece in self._utf8(size):
+        for piece in self._utf8():
             if after_return:
                 piece = piece.removeprefix(b"\n")
             after_return = piece.endswith(b"\r")
             yield piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in piece else piece
 
-    def _utf8(self, size: int | None) -> Iterator[bytes]:
+    def _utf8(self) -> Iterator[bytes]:
         """Text with no byte-order mark is UTF-8 if its first non-ASCII bytes are, else cp1252."""
         decoder, encoding = None, self._stated_encoding
         end = 0
-        for piece, last in self._unpacked(size):
+        for piece, last in self._unpacked():
             start, end = end, end + len(piece)
             if start == 0 and (marked := json.detect_encoding(piece)) != "utf-8":
                 encoding = marked
@@ -128,11 +128,9 @@ class TextFile:
                 break
         return line
 
-    def _unpacked(
-        self, size: int | None = None, while_suspect: bool = False
-    ) -> Iterator[tuple[bytes, bool]]:
+    def _unpacked(self, while_suspect: bool = False) -> Iterator[tuple[bytes, bool]]:
         """The file's bytes a piece at a time, each with whether it is the last."""
-        unpacked, size = 0, size or CHUNK_BYTES
+        unpacked, size = 0, CHUNK_BYTES
         try:
             with self.path.open("rb") as raw:
                 file = gzip.GzipFile(fileobj=raw) if self.gzipped else raw
