@@ -10,12 +10,14 @@ from sinktrace.models.graph import Array, Graph
 PATTERNS = ("fan", "degree", "scatter-gather", "temp-cycle", "lc-cycle")
 # The longest that sinktrace's own cycle counts follow.
 CYCLE_LENGTH = 4
+# Its defaults, in steps of a day. Over the whole history its search for cycles takes minutes.
+CYCLE_WINDOWS = {"temp-cycle_tw": 20, "lc-cycle_tw": 10}
 
 
 def transfer_features(graph: Graph) -> Array:
     """All of its patterns, and statistics of the amounts.
 
-    Times are given in steps, so its default windows, of thousands of units, take in the whole
+    Times are given in steps, so its other default windows, of thousands of units, take in the whole
     history, as sinktrace's measures do.
     """
     preprocessor = GraphFeaturePreprocessor()
@@ -23,6 +25,7 @@ def transfer_features(graph: Graph) -> Array:
         dict.fromkeys(PATTERNS, True)
         | {f"{pattern}_bins": [2, 3, 4, 5, 10] for pattern in PATTERNS}
         | {"lc-cycle_bins": [2, 3, 4], "lc-cycle_len": CYCLE_LENGTH}
+        | CYCLE_WINDOWS
         | {"vertex_stats_cols": [4], "num_threads": os.cpu_count()}
     )
     rows = np.c_[np.arange(graph.edge_count), graph.source, graph.target, graph.time, graph.amount]

@@ -13,6 +13,7 @@ from sinktrace.models.graph import Array
 # That leaves out exchanges and other hubs, and keeps the work linear in the edges.
 PATHS_PER_EDGE = 8
 PATHS_PER_BLOCK = 1 << 21
+NODES_PER_BLOCK_SIZE = 1 << 19
 SCATTER_WIDTH = 3
 
 
@@ -62,7 +63,9 @@ def measure_motifs(adjacency: Adjacency, nodes: Tensor | None = None) -> dict[st
 
     names = ("reach_out", "reach_in", "scatter", "gather", "cycles_3", "cycles_4")
     found = {name: np.zeros(count, np.float64) for name in (*names, "scattered_via", "round_trips")}
-    for part in host_blocks(paths[starts].cumsum(), PATHS_PER_BLOCK):
+    # Each sparse product first clears an array as long as the graph, so blocks grow with it.
+    budget = PATHS_PER_BLOCK * (1 + count // NODES_PER_BLOCK_SIZE)
+    for part in host_blocks(paths[starts].cumsum(), budget):
         block = starts[part]
         out, into = pays[block], paid_by[block]
         ahead = _without_returns(out @ onward, block)
