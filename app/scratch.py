@@ -23,6 +23,16 @@ def scratch_folder(root: Path) -> Iterator[Path]:
             _remove(folder)
 
 
+@contextmanager
+def scratch_file(folder: Path) -> Iterator[Path]:
+    """A new file's path. The file goes when the block ends, unless it has been moved away."""
+    file = folder / new_id()
+    try:
+        yield file
+    finally:
+        file.unlink(missing_ok=True)
+
+
 def sweep(root: Path) -> list[str]:
     """Remove the folders whose processes were killed, and return their names."""
     swept = []

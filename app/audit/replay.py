@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from sinktrace.app.audit.log import record
 from sinktrace.app.audit.schemas import TOLERANCE, ReplayResult
 from sinktrace.app.audit.tables import Replay
-from sinktrace.app.batches.job import stored_sources
+from sinktrace.app.batches.job import read_batch
 from sinktrace.app.batches.options import BatchOptions
 from sinktrace.app.batches.results import SCORES, Results
 from sinktrace.app.batches.stored_input import check_input
@@ -20,7 +20,6 @@ from sinktrace.app.errors import ConflictError, NotFoundError
 from sinktrace.app.jobs.job import Bench, Job
 from sinktrace.app.jobs.queue import JobQueue
 from sinktrace.app.jobs.tables import Status
-from sinktrace.ingest.options import ReadOptions
 from sinktrace.models.errors import InputError
 from sinktrace.models.ranking import ScoreOptions
 
@@ -28,7 +27,7 @@ _COMPARED = ["rank", "id", "score", "in_queue", "cluster"]
 
 
 def replay_batch(bench: Bench, batch_id: str) -> ReplayResult:
-    from sinktrace.training.pipeline import score_files
+    from sinktrace.models.scoring import score
 
     context = bench.context
     with context.database.read() as session:
@@ -44,16 +43,9 @@ def replay_batch(bench: Bench, batch_id: str) -> ReplayResult:
         return ReplayResult(differences=[str(error)])
     except (FileNotFoundError, pa.ArrowException):
         return ReplayResult(differences=["The stored scores are missing or damaged."])
-    options = BatchOptions.model_validate(batch.options)
-    with stored_sources(context, batch) as (edges, nodes):
-        _, scores = score_files(
-            bench.bundle(batch.bundle_version),
-            edges,
-            nodes,
-            options.part(ReadOptions),
-            options.part(ScoreOptions),
-            context.settings.reading_limits,
-        )
+    bundle = bench.bundle(batch.bundle_version)
+    options = BatchOptions.model_validate(batch.options).part(ScoreOptions)
+    scores = score(bundle, read_batch(context, batch, bundle.manifest).graph, options)
     return compare_scores(stored, scores.table.select(_COMPARED))
 
 

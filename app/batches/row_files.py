@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sinktrace.app.context import Context
-from sinktrace.app.database import new_id
+from sinktrace.app.scratch import scratch_file
 
 ROWS_PER_GROUP = 16_384
 
@@ -20,13 +20,10 @@ class RowFile:
     key: str
 
     def write(self, table: pa.Table) -> None:
-        file = self.context.scratch / new_id()
-        try:
+        with scratch_file(self.context.scratch) as file:
             # Nearly every value is distinct, so dictionaries would only cost time.
             pq.write_table(table, file, row_group_size=ROWS_PER_GROUP, use_dictionary=False)
             self.context.storage.move_in(file, self.key)
-        finally:
-            file.unlink(missing_ok=True)
 
     def __len__(self) -> int:
         with self.context.storage.open(self.key) as file:

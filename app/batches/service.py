@@ -76,6 +76,15 @@ def find_batch(session: Session, caller: Caller, batch_id: str, *, lock: bool = 
     return batch
 
 
+def batch_of_job(context: Context, batch_id: str) -> Batch:
+    """For work on a batch that may have been deleted since the work was queued."""
+    with context.database.read() as session:
+        batch = session.get(Batch, batch_id)
+    if batch is None:
+        raise NotFoundError("The batch has been deleted.")
+    return batch
+
+
 def find_done_batch(session: Session, caller: Caller, batch_id: str) -> Batch:
     batch = find_batch(session, caller, batch_id)
     if batch.status in UNFINISHED:

@@ -5,8 +5,7 @@ from typing import Any
 from sinktrace.app.batches.job import read_batch
 from sinktrace.app.batches.options import BatchOptions
 from sinktrace.app.batches.results import Results
-from sinktrace.app.batches.tables import Batch
-from sinktrace.app.errors import NotFoundError
+from sinktrace.app.batches.service import batch_of_job
 from sinktrace.app.explanations.schemas import Grounds
 from sinktrace.app.explanations.tables import Explanation
 from sinktrace.app.jobs.job import Bench, Job
@@ -17,10 +16,7 @@ def _explain(bench: Bench, explanation: Explanation) -> dict[str, Any]:
     from sinktrace.models.scoring import explain
 
     context = bench.context
-    with context.database.read() as session:
-        batch = session.get(Batch, explanation.batch_id)
-    if batch is None:
-        raise NotFoundError("The batch has been deleted.")
+    batch = batch_of_job(context, explanation.batch_id)
     [node] = Results(context, batch.id).ranked(explanation.rank - 1, explanation.rank)
     bundle = bench.bundle(batch.bundle_version)
     options = BatchOptions.model_validate(batch.options)

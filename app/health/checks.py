@@ -5,8 +5,8 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from sinktrace.app.batches.results import MEASURES, SCORES, Results
+from sinktrace.app.batches.service import batch_of_job
 from sinktrace.app.batches.tables import Batch
-from sinktrace.app.errors import NotFoundError
 from sinktrace.app.health.tables import HealthCheck
 from sinktrace.app.jobs.job import Bench, Job
 from sinktrace.app.jobs.queue import JobQueue, Priority
@@ -23,10 +23,7 @@ def request_health_check(session: Session, jobs: JobQueue, batch: Batch) -> None
 
 def _measure(bench: Bench, check: HealthCheck) -> dict[str, Any]:
     context = bench.context
-    with context.database.read() as session:
-        batch = session.get(Batch, check.batch_id)
-    if batch is None:
-        raise NotFoundError("The batch has been deleted.")
+    batch = batch_of_job(context, check.batch_id)
     document = read_bundle_file(context, batch.bundle_version, DRIFT_FILE)
     results = Results(context, batch.id)
     drift = measure_drift(

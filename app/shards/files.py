@@ -1,17 +1,14 @@
 """What a split batch's jobs hand each other through storage."""
 
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 import pyarrow as pa
 from pyarrow import feather
 
 from sinktrace.app.batches.folders import batch_folder
 from sinktrace.app.context import Context
-from sinktrace.app.database import new_id
+from sinktrace.app.scratch import scratch_file
 from sinktrace.models.graph import Graph
 from sinktrace.models.graph_file import read_graph_file, write_graph
 
@@ -22,18 +19,18 @@ class ShardFiles:
     batch_id: str
 
     def put_graph(self, name: str, graph: Graph) -> None:
-        with self._scratch_file() as file:
+        with scratch_file(self.context.scratch) as file:
             write_graph(graph, file)
             self.context.storage.move_in(file, self._key(name))
 
     def graph(self, name: str) -> Graph:
-        with self._scratch_file() as file:
+        with scratch_file(self.context.scratch) as file:
             with self.context.storage.open(self._key(name)) as stored, file.open("wb") as copy:
                 shutil.copyfileobj(stored, copy, 2**24)
             return read_graph_file(file)
 
     def put_table(self, name: str, table: pa.Table) -> None:
-        with self._scratch_file() as file:
+        with scratch_file(self.context.scratch) as file:
             feather.write_feather(table, file)
             self.context.storage.move_in(file, self._key(name))
 
@@ -56,11 +53,3 @@ class ShardFiles:
 
     def _key(self, name: str) -> str:
         return f"{self._folder}/{name}.arrow"
-
-    @contextmanager
-    def _scratch_file(self) -> Iterator[Path]:
-        file = self.context.scratch / new_id()
-        try:
-            yield file
-        finally:
-            file.unlink(missing_ok=True)

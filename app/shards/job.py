@@ -4,9 +4,9 @@ from typing import Any
 
 from sqlalchemy import delete, select
 
+from sinktrace.app.batches.service import batch_of_job
 from sinktrace.app.batches.tables import Batch
 from sinktrace.app.context import Context
-from sinktrace.app.errors import NotFoundError
 from sinktrace.app.jobs.job import Bench, Job
 from sinktrace.app.jobs.queue import JobQueue
 from sinktrace.app.jobs.tables import UNFINISHED, Status
@@ -22,10 +22,7 @@ _MERGING = "merging its shards"
 def _score(bench: Bench, shard: Shard) -> dict[str, Any]:
     from sinktrace.models.scoring import score_shard
 
-    with bench.context.database.read() as session:
-        batch = session.get(Batch, shard.batch_id)
-    if batch is None:
-        raise NotFoundError("The batch has been deleted.")
+    batch = batch_of_job(bench.context, shard.batch_id)
     files, watch = ShardFiles(bench.context, batch.id), Stopwatch()
     model = bench.bundle(batch.bundle_version).model
     plan = ScoreSummary.model_validate_json(files.text("plan"))

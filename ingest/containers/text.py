@@ -130,11 +130,11 @@ class TextFile:
 
     def _unpacked(self, while_suspect: bool = False) -> Iterator[tuple[bytes, bool]]:
         """The file's bytes a piece at a time, each with whether it is the last."""
-        unpacked, size = 0, CHUNK_BYTES
+        unpacked = 0
         try:
             with self.path.open("rb") as raw:
                 file = gzip.GzipFile(fileobj=raw) if self.gzipped else raw
-                while piece := file.read(size if self.gzipped else _to_line_end(raw, size)):
+                while piece := file.read(CHUNK_BYTES if self.gzipped else _to_line_end(raw)):
                     unpacked += len(piece)
                     keep_unpacked_within(self.limits, unpacked, raw.tell(), self.name)
                     if while_suspect and unpacked * 2 < self.limits.expansion * raw.tell():
@@ -144,13 +144,13 @@ class TextFile:
             raise InputError(f"{self.name} is a gzip file that is cut short or damaged.") from None
 
 
-def _to_line_end(file: BinaryIO, size: int) -> int:
-    """A little over `size`, where a line ends there: a piece of whole lines needs no copying."""
+def _to_line_end(file: BinaryIO) -> int:
+    """A little over a chunk, where a line ends there: a piece of whole lines needs no copying."""
     start = file.tell()
-    file.seek(start + size)
-    further = len(file.readline(size // 64))
+    file.seek(start + CHUNK_BYTES)
+    further = len(file.readline(CHUNK_BYTES // 64))
     file.seek(start)
-    return size + further
+    return CHUNK_BYTES + further
 
 
 def _unmarked_encoding(piece: bytes, last: bool) -> str:
