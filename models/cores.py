@@ -1,0 +1,27 @@
+"""Using all the machine's cores, for work that lets go of the GIL."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from typing import TypeVar
+
+import pyarrow as pa
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def core_count() -> int:
+    """`OMP_NUM_THREADS` lowers it, as it does for PyTorch and XGBoost."""
+    count: int = pa.cpu_count()
+    return count
+
+
+def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """The results in the order of `items`, which are started in that order."""
+    items = list(items)
+    if min(len(items), core_count()) < 2:
+        return list(map(work, items))
+    contexts = [copy_context() for _ in items]
+    with ThreadPoolExecutor(core_count()) as pool:
+        return list(pool.map(lambda context, item: context.run(work, item), contexts, items))
