@@ -18,8 +18,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from benchmarks.loads import THIRTY_DAYS, WORK_FOLDER, Loads, ledger
+from benchmarks.loads import WORK_FOLDER, Loads
 from benchmarks.pages import milliseconds
+from benchmarks.shapes import THIRTY_DAYS, ledger
 from sinktrace.app.batches.upload.local_files import LocalFiles
 from sinktrace.app.feeds.local_load import create_with_history
 from sinktrace.ingest.options import ReadOptions

@@ -18,7 +18,8 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from benchmarks.loads import WORK_FOLDER, Loads, ledger
+from benchmarks.loads import WORK_FOLDER, Loads
+from benchmarks.shapes import ledger
 from benchmarks.warm_service import WarmService, median_stages, warm_service
 from tests.app.harness import eventually, run
 

@@ -8,40 +8,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
 from benchmarks.full_size import write_full_size
 from benchmarks.public_data import ELLIPTIC
+from benchmarks.shapes import SHAPES
 from sinktrace.training.data.simulate import simulate
 
 COMMAND = Path(sys.executable).with_name("sinktrace")
 WORK_FOLDER = Path(tempfile.gettempdir(), "sinktrace-benchmarks")
-THIRTY_DAYS = 30 * 86400
-
-
-def ledger(transfers: int, seed: int = 0) -> pa.Table:
-    """One connected graph over 30 days. A tenth of the transfers touch one hub, and the others'
-    ends are drawn so that busy accounts are far busier than the rest."""
-    random, accounts = np.random.default_rng(seed), transfers // 5
-    source, target = (accounts * random.random((2, transfers)) ** 2).astype(np.int64)
-    # Every account deals with an earlier one, which joins them all.
-    source[:accounts] = np.arange(accounts)
-    target[:accounts] = source[:accounts] * random.random(accounts)
-    hub = np.arange(transfers - transfers // 10, transfers)
-    source[hub], target[hub] = random.integers(accounts, size=len(hub)), 0
-    source[hub[::2]], target[hub[::2]] = 0, source[hub[::2]]
-    number = 10**11 + random.permutation(accounts)
-    seconds = 1_769_904_000 + random.integers(THIRTY_DAYS, size=transfers)
-    columns = {
-        "source": number[source],
-        "target": number[target],
-        "amount": random.lognormal(5, 2, transfers).round(2),
-        "time": pa.array(seconds, pa.timestamp("s")),
-    }
-    return pa.table(columns).take(np.argsort(seconds))
 
 
 @dataclass(frozen=True)
@@ -69,11 +45,11 @@ class Loads:
         files["labels"] = files["edges"].with_name(ELLIPTIC.format("classes"))
         return self._trained(f"elliptic-{method}", files, "--method", method, "--until", "34")
 
-    def ledger(self, transfers: int) -> dict[str, Path]:
+    def ledger(self, transfers: int, shape: str = "ledger") -> dict[str, Path]:
         def write(path: Path) -> None:
-            pyarrow.csv.write_csv(ledger(transfers), path)
+            pyarrow.csv.write_csv(SHAPES[shape](transfers), path)
 
-        return {"edges": self._made(f"ledger-{transfers}.csv", write)}
+        return {"edges": self._made(f"{shape}-{transfers}.csv", write)}
 
     def ledger_bundle(self) -> Path:
         def write(path: Path) -> None:

@@ -21,7 +21,8 @@ from typing import Any
 import numpy as np
 from sqlalchemy import case, insert, literal, select, update
 
-from benchmarks.loads import WORK_FOLDER, Loads, ledger
+from benchmarks.loads import WORK_FOLDER, Loads
+from benchmarks.shapes import ledger
 from benchmarks.warm_service import WarmService, warm_service
 from sinktrace.app.alerts.citing.citer import Citer
 from sinktrace.app.alerts.opening import nominate, open_alerts

@@ -22,7 +22,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from benchmarks.ledger_speed import NAME, load_history
-from benchmarks.loads import WORK_FOLDER, Loads, ledger
+from benchmarks.loads import WORK_FOLDER, Loads
+from benchmarks.shapes import ledger
 from benchmarks.warm_service import WarmService, warm_service
 from sinktrace.ingest.reader import read_graph
 from sinktrace.training.tracing import GivenLists
