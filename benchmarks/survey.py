@@ -107,9 +107,15 @@ def service(given: Inputs) -> Steps:
         def get(url: str) -> Any:
             return (api if url.startswith("/v1") else person).get(url).raise_for_status()
 
-        def job(url: str, **request: Any) -> None:
-            api.post(url, **request).raise_for_status()
+        def job(url: str) -> None:
+            api.post(url).raise_for_status()
             while not running.is_idle():
+                time.sleep(0.02)
+
+        def screen(listed: bytes) -> None:
+            fields = {"name": "listed", "kind": "risk"}
+            api.post("/v1/watchlists", files={"watchlist": listed}, data=fields).raise_for_status()
+            while get("/v1/ledgers/main/screening").json()["status"] == "waiting":
                 time.sleep(0.02)
 
         run(running.home, "ledgers", "create", "main").check_returncode()
@@ -123,8 +129,7 @@ def service(given: Inputs) -> Steps:
         node, case = f"id={alert['id']}", f"/cases/{alert['case']}"
         last = get(f"/v1{batch}/scores").text.splitlines()[-1].split(",")[1].strip('"')
         yield "API: explain a node", partial(job, f"/v1{batch}/explanation?id={last}")
-        file, fields = {"watchlist": given.watchlist().read_bytes()}, {"name": "a", "kind": "risk"}
-        yield "API: screen a new list", partial(job, "/v1/watchlists", files=file, data=fields)
+        yield "API: screen a new list", partial(screen, given.watchlist().read_bytes())
         yield "API: replay", partial(job, f"/v1{batch}/replay")
         reads = {
             f"/v1{batch}/": ("queue", "queue?format=xlsx", "scores", "scores?format=parquet"),
