@@ -10,7 +10,7 @@ from torch import Tensor
 
 from sinktrace.models.graph import Array
 from sinktrace.models.manifest import InputSchema
-from sinktrace.models.measures import amounts, chains, motifs, relays, released, timing
+from sinktrace.models.measures import amounts, chains, cycles, motifs, relays, released, timing
 from sinktrace.models.measures.forms import GraphForms
 from sinktrace.models.measures.released_labels import RELEASED_LABELS
 from sinktrace.models.measures.structure import STRUCTURE
@@ -147,7 +147,7 @@ FAMILIES = {
         ),
     ),
     "cycles": Family(
-        compute=lambda forms: timing.measure_timed_cycles(forms.timeline, forms.triangles),
+        compute=lambda forms: cycles.measure_timed_cycles(forms.timeline, forms.triangles),
         reads="both",
         needs_times=True,
         measures=(Measure("timed_cycles", "number of three-party cycles paid in order of time"),),
