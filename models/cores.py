@@ -7,6 +7,8 @@ from typing import TypeVar
 
 import pyarrow as pa
 
+from sinktrace.models.progress import portion
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -18,10 +20,16 @@ def core_count() -> int:
 
 
 def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """The results in the order of `items`, which are started in that order."""
+    """The results in the order of `items`, which are started in that order. Each counts as an
+    equal part of the present portion of progress."""
     items = list(items)
+
+    def counted(item: Item) -> Result:
+        with portion(1 / len(items)):
+            return work(item)
+
     if min(len(items), core_count()) < 2:
-        return list(map(work, items))
+        return list(map(counted, items))
     contexts = [copy_context() for _ in items]
     with ThreadPoolExecutor(core_count()) as pool:
-        return list(pool.map(lambda context, item: context.run(work, item), contexts, items))
+        return list(pool.map(lambda context, item: context.run(counted, item), contexts, items))
