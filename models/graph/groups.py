@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -37,14 +38,25 @@ class Groups:
     owner: Array
     node_count: int
 
+    @classmethod
+    def of_counts(cls, count: Array) -> Self:
+        groups = cls(np.repeat(np.arange(len(count)), count), len(count))
+        vars(groups)["count"] = count
+        return groups
+
     @cached_property
     def count(self) -> Array:
         return np.bincount(self.owner, minlength=self.node_count)
 
     @cached_property
+    def starts(self) -> Array:
+        """(nodes + 1,): node n's rows are `starts[n]:starts[n + 1]`."""
+        return np.append(0, self.count.cumsum())
+
+    @cached_property
     def _filled(self) -> tuple[Array, Array]:
-        nodes = np.flatnonzero(self.count)
-        return nodes, (np.cumsum(self.count) - self.count)[nodes]
+        nodes = np.flatnonzero(self.count > 0)
+        return nodes, self.starts[nodes]
 
     def _reduce(self, operation: np.ufunc, values: Array, empty: float) -> Array:
         nodes, starts = self._filled

@@ -12,8 +12,9 @@ import numpy as np
 
 from sinktrace.models.graph import Array
 from sinktrace.models.graph.groups import Groups, run_starts
+from sinktrace.models.graph.timeline import Postings
 from sinktrace.models.kernels import kernel
-from sinktrace.models.measures.timing import TICKS_PER_UNIT, Timeline, ticks
+from sinktrace.models.measures.timing import TICKS_PER_UNIT, ticks
 
 
 @dataclass(frozen=True)
@@ -26,21 +27,26 @@ class Lots:
     nodes: Groups
     tick: Array
     amount: Array
-    # Each of the timeline's transfers' lot, or -1 if it moves no known money.
-    of_transfer: Array
+    # The postings that move known money: the lot of each, its edge and its amount.
+    lot: Array
+    edge: Array
+    part: Array
 
     @classmethod
-    def of(cls, side: tuple[Groups, Array], time: Array, amount: Array) -> Self:
-        groups, order = side
-        moving = amount[order] > 0
-        owner, order = groups.owner[moving], order[moving]
-        tick = ticks(time[order])
+    def of(cls, postings: Postings) -> Self:
+        owner, edge, time, part = (
+            postings.nodes.owner,
+            postings.edge,
+            postings.time,
+            postings.amount,
+        )
+        if not (moving := part > 0).all():
+            owner, edge, time, part = owner[moving], edge[moving], time[moving], part[moving]
+        tick, node_count = ticks(time), postings.nodes.node_count
         first = run_starts(owner, tick)
-        lot = np.cumsum(first) - 1
-        of_transfer = np.full(len(amount), -1, np.int32)
-        of_transfer[order] = lot
-        sums = Groups(lot, int(first.sum())).sum(amount[order])
-        return cls(Groups(owner[first], groups.node_count), tick[first], sums, of_transfer)
+        lot, starts = np.cumsum(first) - 1, np.flatnonzero(first)
+        amount = np.add.reduceat(part, starts)
+        return cls(Groups(owner[starts], node_count), tick[starts], amount, lot, edge, part)
 
     @cached_property
     def total(self) -> Array:
@@ -59,10 +65,8 @@ class Allocation:
     amount: Array
 
     @classmethod
-    def of(cls, timeline: Timeline, amount: Array) -> Self:
-        """`amount` is what each of the timeline's transfers weighs."""
-        received = Lots.of(timeline.receipts, timeline.time, amount)
-        paid = Lots.of(timeline.payments, timeline.time, amount)
+    def of(cls, receipts: Postings, payments: Postings) -> Self:
+        received, paid = Lots.of(receipts), Lots.of(payments)
         draws = _draw(
             *(received.nodes.count, received.tick, received.amount),
             *(paid.nodes.count, paid.tick, paid.amount),

@@ -3,7 +3,9 @@
 import numpy as np
 
 from sinktrace.models.graph import Array, Graph
-from sinktrace.models.graph.groups import group_by, ratio, run_starts
+from sinktrace.models.graph.groups import Groups, ratio, run_starts
+from sinktrace.models.graph.sorting import order_within
+from sinktrace.models.graph.timeline import UNKNOWN_AMOUNT, Postings, Timeline
 
 
 def is_round(amount: Array) -> Array:
@@ -22,16 +24,18 @@ def measure_counts(graph: Graph) -> dict[str, Array]:
     }
 
 
-def measure_amounts(graph: Graph) -> dict[str, Array]:
-    amount = graph.edge_amounts
-    known = np.flatnonzero(~np.isnan(amount) & (graph.source != graph.target))
-    ascending = known[np.argsort(amount[known])]
-    sizes = amount[ascending]
-    rounded = is_round(sizes)
+def measure_amounts(graph: Graph, timeline: Timeline) -> dict[str, Array]:
+    # A transfer counts here though it has no time.
+    return (timeline if timeline.has_all else Timeline.at_one_moment(graph)).measure(_amounts)
+
+
+def _amounts(receipts: Postings, payments: Postings) -> dict[str, Array]:
     found: dict[str, Array] = {}
-    for side, ends in (("in", graph.target), ("out", graph.source)):
-        groups, order = group_by(ends[ascending], graph.node_count)
-        values = sizes[order]
+    for side, postings in (("in", receipts), ("out", payments)):
+        groups, values = postings.nodes, postings.amount
+        values = values.take(order_within(postings.starts, values))
+        if not (known := values != UNKNOWN_AMOUNT).all():
+            groups, values = Groups(groups.owner[known], groups.node_count), values[known]
         first = run_starts(groups.owner, values)
         repeated = ~(first & np.roll(first, -1))
         found |= {
@@ -40,7 +44,7 @@ def measure_amounts(graph: Graph) -> dict[str, Array]:
             f"median_{side}": groups.middle(values),
             f"largest_{side}": groups.max(values),
             f"variation_{side}": groups.variation(values),
-            f"round_{side}": groups.mean(rounded[order]),
+            f"round_{side}": groups.mean(is_round(values)),
             f"repeated_{side}": groups.mean(repeated),
         }
     found["passed_on"] = ratio(found["total_out"], found["total_in"])

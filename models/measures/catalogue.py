@@ -116,7 +116,7 @@ FAMILIES = {
         measures=_sides("transfers", "number of {}s"),
     ),
     "amounts": Family(
-        compute=lambda forms: amounts.measure_amounts(forms.graph),
+        compute=lambda forms: amounts.measure_amounts(forms.graph, forms.timeline),
         reads="transfers",
         needs_amounts=True,
         measures=(

@@ -3,8 +3,13 @@
 import numpy as np
 
 from sinktrace.models.graph import Array
+from sinktrace.models.graph.timeline import Timeline
 from sinktrace.models.graph.triangles import Triangles
-from sinktrace.models.measures.timing import Timeline
+
+
+def _key(high: Array, low: Array) -> Array:
+    packed: Array = high.astype(np.int64) << 32 | low
+    return packed
 
 
 def measure_timed_cycles(timeline: Timeline, triangles: Triangles) -> dict[str, Array]:
@@ -13,21 +18,23 @@ def measure_timed_cycles(timeline: Timeline, triangles: Triangles) -> dict[str, 
     cornered = np.zeros(timeline.node_count, bool)
     for corners in triangles:
         cornered[corners.cpu().numpy()] = True
-    rows = np.flatnonzero(cornered[timeline.source] & cornered[timeline.target])
-    ends = timeline.key(timeline.source[rows], timeline.target[rows])
+    graph, edges = timeline.graph, timeline.payments.edge
+    rows = edges[(cornered[graph.source] & cornered[graph.target])[edges]]
+    ends = _key(graph.source[rows], graph.target[rows])
+    moments = np.unique(graph.edge_times[rows], return_inverse=True)[1]
     pairs, pair = np.unique(ends, return_inverse=True)
-    schedule = np.append(np.sort(timeline.key(pair, timeline.moment[rows])), np.iinfo(np.int64).max)
+    schedule = np.append(np.sort(_key(pair, moments)), np.iinfo(np.int64).max)
     pairs = np.append(pairs, np.iinfo(np.int64).max)
     never = 0xFFFFFFFF
 
     def next_moment(leg: Array, earliest: Array) -> Array:
-        found = schedule[np.searchsorted(schedule, timeline.key(leg, earliest))]
+        found = schedule[np.searchsorted(schedule, _key(leg, earliest))]
         return np.where(found >> 32 == leg, found & never, never)
 
     for corners in triangles:
         undirected = corners.cpu().numpy()
         ring = np.concatenate([undirected, undirected[::-1]], axis=1)
-        wanted = timeline.key(ring, np.roll(ring, -1, axis=0))
+        wanted = _key(ring, np.roll(ring, -1, axis=0))
         legs = np.searchsorted(pairs, wanted)
         directed = (pairs[legs] == wanted).all(0)
         ring, legs = ring[:, directed], legs[:, directed]

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from sinktrace.models.graph import Graph
 from sinktrace.models.graph.blocks import empty_table, row_blocks
+from sinktrace.models.graph.timeline import Timeline
 from sinktrace.models.manifest import InputSchema
 from sinktrace.models.measures import motifs
 from sinktrace.models.measures.catalogue import FAMILIES, FAMILY_OF, MEASURES, Measure
@@ -28,11 +29,20 @@ def pick_rows(table: Tensor, rows: Rows) -> Tensor:
 
 
 class Measured:
-    """A graph's measures that need no fitted model. A family is worked out when first asked for."""
+    """A graph's measures that need no fitted model. A family is worked out when first asked for.
 
-    def __init__(self, graph: Graph, inputs: InputSchema, device: torch.device) -> None:
+    `timeline` spares making the graph's own. It may be a larger graph's, narrowed to these edges.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        inputs: InputSchema,
+        device: torch.device,
+        timeline: Timeline | None = None,
+    ) -> None:
         self.graph, self.inputs = graph, inputs
-        self._forms = GraphForms(graph, inputs.soon or 0.0, device)
+        self._forms = GraphForms(graph, inputs.soon or 0.0, device, timeline)
         self.adjacency, self.structure = self._forms.adjacency, self._forms.structure
         self._families: dict[str, dict[str, Tensor]] = {}
 

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 import pytest
 
+from sinktrace.models.graph.timeline import Timeline
 from sinktrace.models.measures.relays import measure_relays, measure_waits
-from sinktrace.models.measures.timing import Timeline
 from tests.graphs import disguised, graph_of, random_graph, side_by_side
 
 NAN, DAY = float("nan"), 86400
