@@ -19,6 +19,7 @@ from sinktrace.app.batches.schemas import BatchPage, BatchState
 from sinktrace.app.batches.upload.local_files import LocalFiles
 from sinktrace.app.kit.jobs.tables import UNFINISHED, Status
 from sinktrace.models.errors import SinktraceError
+from sinktrace.models.progress import report_progress
 
 Answer = TypeVar("Answer", bound=BaseModel)
 
@@ -77,6 +78,8 @@ class ServiceClient:
     def wait(self, batch: BatchState) -> BatchState:
         pause, path = _FIRST_PAUSE, f"/v1/batches/{batch.id}"
         while batch.status in UNFINISHED:
+            # A sharded batch's stage ends in a count, which would make a new stage of each shard.
+            report_progress((batch.stage or batch.status).partition(":")[0], batch.progress or 0)
             time.sleep(pause)
             self._check_time(f"The batch is still {batch.status}. {batch.waiting_for or ''}")
             pause = min(pause * 1.2, _LONGEST_POLL_PAUSE)

@@ -34,6 +34,7 @@ from sinktrace.models.graph import LICIT, UNLABELLED, Array, Graph, Labels, Time
 from sinktrace.models.graph.owners import by_owner, owner_nodes
 from sinktrace.models.graph.provenance import Provenance, SourceFile
 from sinktrace.models.mentions import Mention, column_option, option, reword
+from sinktrace.models.progress import portion
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,8 @@ def read_sources(
         raise InputError("The edges are needed: a path, a pandas DataFrame or an Arrow table.")
     options, limits = options or ReadOptions(), limits or Limits.from_environment()
     files = find_files(sources, options, limits)
-    rates = _rates(files["rates"][0], options, limits) if "rates" in files else None
+    with portion(0):
+        rates = _rates(files["rates"][0], options, limits) if "rates" in files else None
     # With rates, the asset is the one to convert to, and says nothing of a file's own.
     of_files = options.model_copy(update={"asset": None}) if rates else options
     if every_row and "nodes" not in files:
@@ -170,18 +172,24 @@ def _read(
     for_ledger: bool,
     every_row: bool,
 ) -> Reading:
-    edges = read_edges(plans["edges"], options, limits, check_dates)
+    # Going through the files is about half of reading, and each is as slow as it has cells.
+    cells = {
+        kind: sum(p.table.rows * len(p.table.columns) + 1 for p in plans[kind]) for kind in plans
+    }
+    weight = {kind: count / sum(cells.values()) / 2 for kind, count in cells.items()}
+    with portion(weight["edges"]):
+        edges = read_edges(plans["edges"], options, limits, check_dates)
     nodes = label_rows = conversion = None
     for plan in plans.get("nodes", ()):
-        with naming_damage(plan.table.name):
+        with naming_damage(plan.table.name), portion(weight["nodes"]):
             nodes = read_nodes(plan, edges, limits)
     if "labels" in plans:
-        with naming_damage(plans["labels"][0].table.name):
+        with naming_damage(plans["labels"][0].table.name), portion(weight["labels"]):
             label_rows = read_labels(plans["labels"], edges, nodes, limits, check_dates)
     parts = Parts(edges, nodes, label_rows, rates)
 
     notes = list(edges.notes)
-    with naming_damage(edges.files.name):
+    with naming_damage(edges.files.name), portion(0.3):
         numbering = _numbering(parts)
         unit = _one_unit(parts.times)
         zone = options.timezone if unit == "seconds" else "UTC"

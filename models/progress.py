@@ -67,8 +67,9 @@ _portion: ContextVar[_Portion | None] = ContextVar("portion", default=None)
 
 @contextmanager
 def tracking(on_stage: Callable[[str], None] | None = None) -> Iterator[Tracker]:
-    """Watch the work that is done in this block. Any thread may read the tracker."""
-    tracker = Tracker(on_stage)
+    """Watch the work that is done in this block. Any thread may read the tracker, and a second
+    watcher shares the first one's."""
+    tracker = _tracker.get() or Tracker(on_stage)
     outer, outer_portion = _tracker.set(tracker), _portion.set(None)
     try:
         yield tracker

@@ -22,6 +22,7 @@ from sinktrace.models.graph.owners import by_owner
 from sinktrace.models.graph.shards import Shards
 from sinktrace.models.manifest import Manifest
 from sinktrace.models.mentions import option
+from sinktrace.models.progress import begin_stage
 from sinktrace.models.scoring.conformance import has_values
 from sinktrace.models.scoring.look_back import look_back, with_new_after
 from sinktrace.models.scoring.ranking import SHARD_SIZE, ScoreOptions, Scores, ScoreSummary
@@ -44,6 +45,7 @@ class PreparedBatch:
     watch: Stopwatch
 
     def score(self) -> Scores:
+        begin_stage("scoring")
         return score_in_turn(self.bundle, self.reading.graph, self.shards, self.plan, self.watch)
 
 
@@ -131,6 +133,7 @@ def prepare_batch(
     shard_size: int = SHARD_SIZE,
 ) -> PreparedBatch:
     watch = Stopwatch()
+    begin_stage("reading")
     with watch.stage("reading"):
         reading = read(bundle.manifest)
     with watch.stage("checking"):
@@ -185,6 +188,7 @@ def score_files(
     prepared = prepare_batch(bundle, read, score_options or ScoreOptions())
     scores = prepared.score()
     if lists:
+        begin_stage("tracing")
         scores = lists.beside(scores, to_trace[0], None if after is None else trace_days)
     return prepared.reading, scores
 
@@ -220,7 +224,9 @@ def explain_files(
     _check_arguments(bundle, read_options, score_options)
     several = ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
     wanted = [normalise_id(each) for each in several]
+    begin_stage("reading")
     graph = _read_files(bundle.manifest, edges, nodes, read_options, limits, rates, after).graph
+    begin_stage("explaining")
     # With no ids, any one node gives the columns of the empty table.
     table = explain(bundle, graph, wanted or graph.ids[:1].to_pylist(), score_options)
     return table.slice(0, len(wanted))

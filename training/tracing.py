@@ -20,6 +20,7 @@ from sinktrace.ingest.watchlists.reading import PartyList, read_watchlist, with_
 from sinktrace.models.cases.grouping import groups_of, with_cases
 from sinktrace.models.cases.traced import TIES, main_sources, ties_of, with_sources
 from sinktrace.models.errors import InputError
+from sinktrace.models.progress import begin_stage
 from sinktrace.models.scoring.ranking import Scores
 from sinktrace.models.summaries.exposure import with_exposure_said
 from sinktrace.models.tracing.exposure import Exposure
@@ -120,5 +121,7 @@ def trace_files(
 ) -> tuple[Reading, Exposures, list[str]]:
     """How the files or frames were read, their exposure to the lists, and notes on the tracing."""
     lists = GivenLists.read(watchlists, stop_at, read_options, limits)
+    begin_stage("reading")
     reading = read_graph(edges, nodes, None, lists.options, limits, rates)
+    begin_stage("tracing")
     return reading, *lists.trace(reading)

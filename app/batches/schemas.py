@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from sinktrace.app.batches.ledger_place import LedgerPlace
 from sinktrace.app.batches.options import BatchOptions
+from sinktrace.app.kit.jobs.schemas import JobProgress
 from sinktrace.app.kit.jobs.tables import Status
 from sinktrace.app.rates.schemas import RateTable
 from sinktrace.ingest.options import Kind
@@ -45,13 +46,12 @@ class FilePreview(BaseModel):
     )
 
 
-class UploadState(BaseModel):
+class UploadState(JobProgress):
     model_config = ConfigDict(from_attributes=True)
 
     id: str = Field(examples=["3b9e0c5a41d27f68a0c4e1b7"])
     name: str = Field(description="After its files.", examples=["01.csv and 30 more"])
     status: Status
-    stage: str | None = Field(description="What is being done to it now.", examples=[None])
     waiting_for: str | None = Field(None, description="What it is waiting for.", examples=[None])
     error: str | None = Field(description="Why it failed.", examples=[None])
     submitted_by: str = Field(description="A person or a key.", examples=["nightly-export"])

@@ -14,13 +14,14 @@ from sinktrace.app.feeds.tables import Load
 from sinktrace.app.kit.audit.log import record
 from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.files.loose_folders import schedule_removal
-from sinktrace.app.kit.jobs.job import Job, Waiting, report_stage
+from sinktrace.app.kit.jobs.job import Job, Waiting
 from sinktrace.app.kit.jobs.queue import JobQueue
 from sinktrace.app.kit.jobs.tables import Status
 from sinktrace.app.ledgers.adding import add_upload, stage_upload
 from sinktrace.app.ledgers.options import options_for
 from sinktrace.app.ledgers.turns import give_up_turn, must_give_way, resume_in_turn
 from sinktrace.ingest.options import ReadOptions
+from sinktrace.models.progress import begin_stage
 
 STOPPED = "The command that was loading it stopped. Nothing was added."
 # Unlike the clocks of several machines, this one agrees with itself.
@@ -30,7 +31,7 @@ DATABASE_CLOCK = extract("epoch", func.now())
 def _load(context: Context, load: Load) -> dict[str, Any] | Waiting:
     if must_give_way(context, load.id):
         return Waiting()
-    report_stage(context, load, "reading")
+    begin_stage("reading")
     live, given = live_manifest(context), BatchOptions.model_validate(load.options)
     asset = live.inputs.asset if live else None
     with previews_on_failure(context, load):
@@ -40,7 +41,7 @@ def _load(context: Context, load: Load) -> dict[str, Any] | Waiting:
         ):
             options = options_for(context, load.ledger_id, options, nodes is not None)
             reading = read_load(context, live, edges, nodes, rates, options)
-        report_stage(context, load, "adding")
+        begin_stage("adding")
         stage_upload(context, load.id, reading)
     return {"read_report": reading.report.model_dump(mode="json")}
 

@@ -22,6 +22,7 @@ from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.database import new_id, now
 from sinktrace.app.kit.errors import ConflictError
 from sinktrace.app.kit.jobs.queue import JobQueue
+from sinktrace.app.kit.jobs.reporting import reporting_progress
 from sinktrace.app.kit.jobs.tables import Status
 from sinktrace.app.ledgers.adding import add_upload, stage_upload
 from sinktrace.app.ledgers.options import options_for
@@ -31,6 +32,7 @@ from sinktrace.app.ledgers.turns import give_up_turn, must_give_way, resume_in_t
 from sinktrace.ingest.options import ReadOptions
 from sinktrace.ingest.reader import Reading
 from sinktrace.models.errors import SinktraceError
+from sinktrace.models.progress import begin_stage
 
 _PAUSE_SECONDS = 1
 
@@ -50,6 +52,7 @@ class _Reader:
         if ledger_id:
             options = options_for(self.context, ledger_id, options, files.nodes is not None)
         if self._last is None or self._last[0].model_dump() != options.model_dump():
+            begin_stage("reading")
             live = live_manifest(self.context)
             reading = read_load(self.context, live, files.edges, files.nodes, files.rates, options)
             self._last = options, reading
@@ -120,9 +123,10 @@ def _add(
 ) -> Load:
     load_id = accepted.id
     try:
-        with _showing_life(context, load_id):
+        with _showing_life(context, load_id), reporting_progress(context, accepted):
             _wait_for_turn(context, load_id, on_wait)
             reading = reader.read(accepted.ledger_id)
+            begin_stage("adding")
             stage_upload(context, load_id, reading)
             with context.database.write() as session:
                 load = _still_running(session, load_id)
@@ -142,6 +146,7 @@ def _wait_for_turn(context: Context, load_id: str, on_wait: Callable[[], None]) 
     if not must_give_way(context, load_id):
         return
     on_wait()
+    begin_stage("waiting")
     jobs = JobQueue(context.database)
     while True:
         # With no worker running, nothing else would clear away those that have ended.

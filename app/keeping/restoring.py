@@ -28,6 +28,7 @@ from sinktrace.app.kit.jobs.job import Job
 from sinktrace.app.kit.jobs.queue import JobQueue
 from sinktrace.app.replay.comparing import compare_results
 from sinktrace.models.graph import Array
+from sinktrace.models.progress import begin_stage
 
 _ACTION = "batch.restore"
 
@@ -42,12 +43,14 @@ def _restore(context: Context, restoration: Restoration) -> dict[str, Any]:
     again = prepared.score()
     graph = replace(prepared.reading.graph, features=None)
     del prepared
+    begin_stage("comparing")
     kept = ResultStore(context, batch.id, kept_folder(batch.id))
     stored = kept.rows(SCORES).held()
     if differences := compare_results(kept, batch, stored, graph, again).differences:
         raise ConflictError(
             f"Scoring its look-back again does not give what was kept. {' '.join(differences)}"
         )
+    begin_stage("storing")
     table, places = with_stored_ranks(stored, again.table)
     whole = ResultStore(context, batch.id, folder)
     order, ranked = again.order[places], table["score"].to_numpy()

@@ -1,11 +1,12 @@
 from datetime import datetime
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
+from sinktrace.app.kit.jobs.schemas import JobProgress
 from sinktrace.app.kit.jobs.tables import Status
 
 
-class KeptState(BaseModel):
+class KeptState(JobProgress):
     """How much of a batch's results is stored."""
 
     whole: bool = Field(description="False while it is thinned.", examples=[False])

@@ -41,6 +41,8 @@ def kept_state(session: Session, batch: Batch) -> KeptState:
         whole_until=restored_at and restored_at + RESTORED_FOR,
         status=Status(job.status) if job else None,
         error=job.error if job else None,
+        stage=job.stage if job else None,
+        progress=job.progress if job else None,
     )
 
 

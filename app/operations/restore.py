@@ -80,5 +80,6 @@ def _queue_unfinished(session: Session, jobs: JobQueue) -> None:
         unfinished = select(table).where(table.status.in_(UNFINISHED))
         for row in session.scalars(unfinished.order_by(table.created_at)).all():
             row.status, row.attempts = Status.QUEUED, 0
-            row.stage = row.worker = row.started_at = None
+            row.worker = row.started_at = None
+            row.set_stage(None)
             jobs.add(session, row)

@@ -25,6 +25,7 @@ from sinktrace.app.replay.comparing import COMPARED, compare_results
 from sinktrace.app.replay.schemas import ReplayResult
 from sinktrace.app.replay.tables import Replay
 from sinktrace.models.errors import InputError
+from sinktrace.models.progress import begin_stage
 
 _ACTION = "batch.replay"
 
@@ -54,6 +55,7 @@ def _done_batch(context: Context, batch_id: str) -> Batch:
 
 
 def _replay(context: Context, batch: Batch) -> ReplayResult:
+    begin_stage("checking the stored files")
     store = ResultStore(context, batch.id, current_folder(batch))
     try:
         check_input(context, batch)
@@ -66,13 +68,15 @@ def _replay(context: Context, batch: Batch) -> ReplayResult:
         prepared = prepare_stored_batch(context, batch)
     except (DamagedResultsError, DamagedLedgerError) as error:
         return ReplayResult(differences=[str(error)])
-    result = compare_results(store, batch, stored, prepared.reading.graph, prepared.score())
+    again = prepared.score()
+    begin_stage("comparing")
+    result = compare_results(store, batch, stored, prepared.reading.graph, again)
     if isinstance(prepared.reading, StoredReading):
         result.note = (
             f"An earlier release read this batch, and its upload {prepared.reading.why}. So the "
             "replay scored the transfers that were stored at the time."
         )
-    del prepared
+    del prepared, again
     return _with_screening(context, batch, result)
 
 
@@ -82,6 +86,7 @@ def _with_screening(context: Context, batch: Batch, result: ReplayResult) -> Rep
     with context.database.read() as session:
         if not any(ask(session, WhichListsScreened(batch.id))):
             return result
+    begin_stage("screening")
     differences, note = replay_screening(context, batch)
     result.differences += differences
     result.note = f"{result.note or ''} {note}".strip() or None

@@ -2,6 +2,7 @@ from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
+from sinktrace.app.kit.jobs.schemas import JobProgress
 from sinktrace.app.kit.jobs.tables import Status
 
 TOLERANCE = 1e-4
@@ -26,7 +27,7 @@ class ReplayResult(BaseModel):
         return not self.differences
 
 
-class ReplayState(BaseModel):
+class ReplayState(JobProgress):
     model_config = ConfigDict(from_attributes=True)
 
     status: Status

@@ -10,7 +10,7 @@ from sinktrace.app.kit.audit.log import record
 from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.database import now
 from sinktrace.app.kit.errors import cause_of
-from sinktrace.app.kit.jobs.job import Job, report_stage
+from sinktrace.app.kit.jobs.job import Job
 from sinktrace.app.kit.jobs.queue import JobQueue
 from sinktrace.app.kit.jobs.tables import Status
 from sinktrace.app.registry import lineage
@@ -24,13 +24,13 @@ from sinktrace.app.retraining.service import latest_decisions
 from sinktrace.app.retraining.tables import Retraining
 from sinktrace.models.errors import InputError
 from sinktrace.models.manifest import REPORT_JSON
+from sinktrace.models.progress import report_progress
 from sinktrace.training.evaluate.schema import Report
 from sinktrace.training.retraining.plan import check_something_is_new
 from sinktrace.training.retraining.schema import RetrainingResult
-from sinktrace.training.settings import Progress
 
 
-def train_candidate(context: Context, base: str, progress: Progress) -> dict[str, Any]:
+def train_candidate(context: Context, base: str) -> dict[str, Any]:
     from sinktrace.app.retraining.evidence import gather
     from sinktrace.training.retraining.candidate import retrain
     from sinktrace.training.retraining.comparison import (
@@ -50,7 +50,7 @@ def train_candidate(context: Context, base: str, progress: Progress) -> dict[str
     from sinktrace.training.retraining.ledgers import with_owners_ids
 
     live = loaded_bundle(context, base)
-    progress("Reading the decided batches", 0, 1)
+    report_progress("Reading the decided batches")
     with context.database.read() as session:
         stored, decisions = find_bundle(session, base), latest_decisions(session)
     history = lineage.load_history(context, str(stored.history))
@@ -61,7 +61,6 @@ def train_candidate(context: Context, base: str, progress: Progress) -> dict[str
         check_something_is_new(usable, already)
     except InputError as error:
         raise InputError(" ".join([*evidence.notes[:5], str(error)])) from None
-    progress("Reading the decided batches", 1, 1)
 
     graphs = {batch: graph for batch, (graph, _) in evidence.batches.items()}
     ledgers, device, comparison = evidence.ledgers, context.settings.device, None
@@ -75,14 +74,14 @@ def train_candidate(context: Context, base: str, progress: Progress) -> dict[str
         fit = functools.partial(retrain_from_planted, plants, *fit.args)
     fit = functools.partial(fit, ledgers=ledgers)
     if held_out:
-        trial = fit(held_out, device, _of_the_trial(progress)).fitted.model
-        progress("Comparing with the live model", 0, 1)
+        trial = fit(held_out, device, _report_trial).fitted.model
+        report_progress("Comparing with the live model")
         comparison = compare(live, trial, history, evidence.batches, held_out, ledgers)
-        progress("Comparing with the live model", 1, 1)
     report = Report.model_validate_json(read_bundle_file(context, base, REPORT_JSON))
     provenance = evidence.provenance(str(stored.history), report.provenance.labels)
-    candidate = fit([], device, progress)
+    candidate = fit([], device, report_progress)
     candidate = replace(candidate, provenance=provenance, notes=candidate.notes + evidence.joined)
+    report_progress("Writing the model and its report")
     version, is_new = lineage.store_trained(context, candidate, base)
     if version == base:
         raise InputError("The fit gave the live model again. There is nothing new.")
@@ -103,15 +102,15 @@ def train_candidate(context: Context, base: str, progress: Progress) -> dict[str
     return {"candidate": version, "result": result.model_dump(mode="json")}
 
 
-def _of_the_trial(progress: Progress) -> Progress:
-    return lambda stage, done, total: progress(f"Trial fit. {stage}", done, total)
+def _report_trial(stage: str, done: int, total: int) -> None:
+    report_progress(f"Trial fit. {stage}", done, total)
 
 
-def retrain_here(context: Context, retraining: Retraining, progress: Progress) -> None:
+def retrain_here(context: Context, retraining: Retraining) -> None:
     """In this process. The row is stored only at the end, so a killed run leaves none waiting."""
     retraining.created_at = retraining.started_at = now()
     try:
-        values = train_candidate(context, retraining.base, progress)
+        values = train_candidate(context, retraining.base)
     except Exception as error:
         retraining.error = cause_of(error)
         with context.database.write() as session:
@@ -128,8 +127,7 @@ def retrain_here(context: Context, retraining: Retraining, progress: Progress) -
 
 
 def _work(context: Context, retraining: Retraining) -> dict[str, Any]:
-    report = functools.lru_cache(1)(lambda stage: report_stage(context, retraining, stage))
-    return train_candidate(context, retraining.base, lambda stage, *_: report(stage))
+    return train_candidate(context, retraining.base)
 
 
 def _register(context: Context, session: Session, _: JobQueue | None, row: Retraining) -> None:

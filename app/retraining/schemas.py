@@ -2,16 +2,16 @@ from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from sinktrace.app.kit.jobs.schemas import JobProgress
 from sinktrace.app.kit.jobs.tables import Status
 from sinktrace.training.retraining.schema import RetrainingResult
 
 
-class RetrainingState(BaseModel):
+class RetrainingState(JobProgress):
     model_config = ConfigDict(from_attributes=True)
 
     id: str = Field(examples=["a41d27f68a0c4e1b73b9e0c5"])
     status: Status
-    stage: str | None = Field(description="What is being done now.", examples=[None])
     error: str | None = Field(description="Why it failed.", examples=[None])
     requested_by: str = Field(examples=["ada"])
     created_at: datetime

@@ -15,7 +15,7 @@ from sinktrace.app.kit.audit.tables import AuditHead
 from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.database import now, take_turns
 from sinktrace.app.kit.files.loose_folders import schedule_removal
-from sinktrace.app.kit.jobs.job import Job, report_stage
+from sinktrace.app.kit.jobs.job import Job
 from sinktrace.app.kit.jobs.queue import JobQueue
 from sinktrace.app.kit.jobs.tables import UNFINISHED, Status
 from sinktrace.app.ledgers.service import added_uploads
@@ -26,6 +26,7 @@ from sinktrace.app.screening.status import is_current, latest_job, pins_of_ledge
 from sinktrace.app.screening.tables import ScreeningJob
 from sinktrace.app.tracing.sources import batch_source, ledger_source
 from sinktrace.app.tracing.tables import Phase, Screening
+from sinktrace.models.progress import begin_stage
 
 _TRIED_AGAIN_AFTER = timedelta(minutes=15)
 _OPENING_SECONDS = 3
@@ -49,9 +50,8 @@ def screen_batch(_: Session, scored: BatchScored) -> None:
             source = ledger_source(context, ledger, [*earlier, own])
         else:
             source = batch_source(context, batch, scored.report)
-    report_stage(context, batch, "screening")
     _screen(context, row, Pins(lists, source))
-    report_stage(context, batch, "opening alerts")
+    begin_stage("opening alerts")
 
 
 def show_batch_screening(session: Session, done: BatchDone) -> None:
@@ -61,6 +61,7 @@ def show_batch_screening(session: Session, done: BatchDone) -> None:
 def _screen(context: Context, row: Screening, pins: Pins) -> None:
     from sinktrace.app.screening.work import screen
 
+    begin_stage("screening")
     screen(context, row, pins)
 
 

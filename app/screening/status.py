@@ -13,6 +13,7 @@ from sinktrace.app.kit.audit.log import record
 from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.errors import ConflictError
 from sinktrace.app.kit.jobs.queue import JobQueue
+from sinktrace.app.kit.jobs.schemas import JobProgress
 from sinktrace.app.kit.jobs.tables import UNFINISHED
 from sinktrace.app.kit.roles import Caller
 from sinktrace.app.ledgers.service import added_uploads, find_ledger
@@ -27,7 +28,7 @@ from sinktrace.app.tracing.tables import Phase, Screening
 MOST_DAYS = 36_500
 
 
-class ScreeningStatus(BaseModel):
+class ScreeningStatus(JobProgress):
     status: Literal["current", "waiting", "failed", "outdated"] = Field(
         description="`waiting` lasts until every hit is an alert. Only a batch is `outdated`: a "
         "ledger is screened again by itself."
@@ -95,7 +96,10 @@ def _status(
     else:
         status = "waiting" if ledger_id or (job and job.status in UNFINISHED) else "outdated"
     latest = screening_state(row) if row and row.lists else None
-    return ScreeningStatus(status=status, error=error, latest=latest)
+    stage, progress = (job.stage, job.progress) if job else (None, None)
+    return ScreeningStatus(
+        status=status, error=error, latest=latest, stage=stage, progress=progress
+    )
 
 
 def request_screening(context: Context, jobs: JobQueue, caller: Caller, batch_id: str) -> None:

@@ -1,6 +1,5 @@
 """Training a model on stored files, and listing it. Nothing is promoted here."""
 
-import functools
 from typing import Any
 
 from sqlalchemy.orm import Session
@@ -11,7 +10,7 @@ from sinktrace.app.batches.scoring.previews import previews_on_failure
 from sinktrace.app.batches.scoring.reading import stored_sources
 from sinktrace.app.kit.audit.log import record
 from sinktrace.app.kit.context import Context
-from sinktrace.app.kit.jobs.job import Job, report_stage
+from sinktrace.app.kit.jobs.job import Job
 from sinktrace.app.kit.jobs.queue import JobQueue
 from sinktrace.app.registry import lineage
 from sinktrace.app.registry.service import register
@@ -20,10 +19,8 @@ from sinktrace.app.trainings.tables import TrainingRun
 from sinktrace.ingest.options import ReadOptions
 from sinktrace.ingest.reader import Reading, read_graph
 from sinktrace.models.graph.provenance import Provenance
+from sinktrace.models.progress import begin_stage, report_progress
 from sinktrace.training.settings import TrainSettings
-
-# Each report is a write to the database, and a network has hundreds of epochs.
-_REPORTS_A_STAGE = 20
 
 
 def _read(context: Context, training: TrainingRun) -> tuple[Reading, Provenance]:
@@ -42,22 +39,15 @@ def _read(context: Context, training: TrainingRun) -> tuple[Reading, Provenance]
 def _train(context: Context, training: TrainingRun) -> dict[str, Any]:
     from sinktrace.training.train import train
 
-    @functools.lru_cache(1)
-    def report(stage: str, share: float | None = None) -> None:
-        report_stage(context, training, stage, progress=share)
-
-    def progress(stage: str, done: int, total: int) -> None:
-        report(
-            stage, done * _REPORTS_A_STAGE // total / _REPORTS_A_STAGE if 0 < done < total else None
-        )
-
-    report("Reading the ledger" if training.ledger else "Reading the files")
+    begin_stage("Reading the ledger" if training.ledger else "Reading the files")
     # A fit that is refused, as for too few accounts, often comes of a column in the wrong role.
     with previews_on_failure(context, training):
         (reading, provenance), device = _read(context, training), context.settings.device
         settings = TrainSettings(window=training.options.get("window"))
-        trained = train(reading.graph, reading.labels, settings, device, progress, provenance)
-    report("Writing the model and its report")
+        trained = train(
+            reading.graph, reading.labels, settings, device, report_progress, provenance
+        )
+    begin_stage("Writing the model and its report")
     version, is_new = lineage.store_trained(context, trained)
     notes = [*reading.report.notes, *trained.notes]
     if not is_new:

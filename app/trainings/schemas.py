@@ -4,9 +4,6 @@ from sinktrace.app.batches.schemas import UploadState
 
 
 class TrainingState(UploadState):
-    progress: float | None = Field(
-        description="The share of the present stage that is done.", examples=[None]
-    )
     model: str | None = Field(
         description="The stored model, once it is done. It is not promoted.",
         examples=["5f2c9a1e77b04d13"],

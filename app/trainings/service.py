@@ -115,8 +115,6 @@ def unfinished_training(session: Session) -> TrainingRun | None:
 def training_state(session: Session, training: TrainingRun) -> TrainingState:
     state = TrainingState.model_validate(training)
     state.waiting_for = waiting_for(session, training)
-    if not state.stage:
-        state.progress = None
     return state
 
 

@@ -5,13 +5,12 @@ from sinktrace.app.batches.tables import Batch, UploadRow
 
 
 class TrainingRun(UploadRow):
-    """`progress` is the share of its stage that is done, and `batch_id` scores the same upload."""
+    """`batch_id` scores the same upload."""
 
     __tablename__ = "trainings"
     __table_args__ = (UniqueConstraint("owner", "idempotency_key"),)
     noun = cited_as = "training"
 
-    progress: Mapped[float | None]
     model: Mapped[str | None]
     history: Mapped[str | None]
     notes: Mapped[list[str] | None]

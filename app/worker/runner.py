@@ -28,6 +28,7 @@ _RETRY_SECONDS = 1
 # Seconds to wait after each attempt that an outage ends. The list is finite because some outages
 # are the job's own doing, such as a result too large for the disk. After it, attempts count again.
 _OUTAGE_PAUSES = (1, 2, 4, 8, 15, 30, 30, 30)
+_WAITING = "waiting"
 WORKER_LOST = "Its worker died each time that it was tried."
 
 Result = TypeVar("Result")
@@ -104,6 +105,9 @@ class Runner:
             if row.attempts >= self.context.settings.max_attempts:
                 job.fail(session, row, WORKER_LOST)
                 return False
+            # Only whoever resumed a waiting job has said what it does next.
+            if row.worker or row.stage == _WAITING:
+                row.set_stage(None)
             row.status, row.worker = Status.RUNNING, self.worker_id
             row.started_at = row.started_at or now()
             row.attempts += 1
@@ -126,16 +130,18 @@ class Runner:
                 return True
             if outcome is None:
                 # An orderly stop or an outage is not the job's fault.
-                row.status, row.attempts = Status.QUEUED, row.attempts - 1
-                row.stage = row.started_at = None
+                row.status, row.attempts, row.started_at = Status.QUEUED, row.attempts - 1, None
+                row.set_stage(None)
                 return False
             if outcome.waiting:
-                row.worker, row.stage, row.attempts = None, "waiting", 0
+                row.worker, row.attempts = None, 0
+                row.set_stage(_WAITING)
                 for child in outcome.waiting.children:
                     self.jobs.add(session, child)
                 return True
             if outcome.worth_retrying and row.attempts < self.context.settings.max_attempts:
                 _log.warning("A job will be tried again", extra={"cause": outcome.error})
+                row.set_stage(None)
                 return False
             for column, value in outcome.values.items():
                 setattr(row, column, value)

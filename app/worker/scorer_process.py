@@ -19,6 +19,7 @@ from sinktrace.app.home import open_context
 from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.errors import SetupError
 from sinktrace.app.kit.jobs.job import Waiting
+from sinktrace.app.kit.jobs.reporting import reporting_progress
 from sinktrace.app.kit.logs import job_fields, log_fields
 from sinktrace.app.kit.outages import log_failure, outage_behind
 from sinktrace.app.kit.settings import Settings
@@ -114,7 +115,10 @@ def _work(context: Context, kind: str, row_id: str) -> Outcome:
     try:
         with context.database.read() as session:
             row = session.get(job.table, row_id)
-        result = job.work(context, row) if row else {}
+        if row is None:
+            return Outcome()
+        with reporting_progress(context, row):
+            result = job.work(context, row)
         return Outcome(waiting=result) if isinstance(result, Waiting) else Outcome(result)
     except SinktraceError as error:
         return Outcome(error=str(error))

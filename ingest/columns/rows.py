@@ -1,5 +1,6 @@
 """Streams a table's rows into columns, and sets aside those that cannot be used."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
@@ -13,6 +14,7 @@ from sinktrace.ingest.columns.plan import Plan
 from sinktrace.ingest.formats.table import Block, Wanted, keep_within
 from sinktrace.ingest.options import Limits
 from sinktrace.models.graph import Array
+from sinktrace.models.progress import reach
 
 SET_ASIDE_SCHEMA = pa.schema(
     {"file": pa.string(), "line": pa.int64(), "reason": pa.string(), "row": pa.string()}
@@ -63,6 +65,7 @@ class Rows:
                         self._check_length(cells)
                     self._parts[position].append(cells)
                 self._lines.append(block.lines)
+                reach(self.count / (self.plan.table.rows or math.inf))
                 yield block
 
     def column(self, position: int) -> Column:

@@ -18,6 +18,7 @@ from sinktrace.ingest.formats.opening import naming_damage
 from sinktrace.ingest.formats.table import ANY_TEXT, Block
 from sinktrace.ingest.options import Limits
 from sinktrace.models.graph import Array
+from sinktrace.models.progress import tracked
 
 FAILED = "the transfer failed"
 _BALANCE = r"(?i)^((opening|closing|starting|ending) balance|balance (brought|carried) forward)$"
@@ -27,7 +28,7 @@ PARENT_FAILED = "inside a call that failed"
 def load_transfers(plans: list[Plan], limits: Limits) -> Iterator[Rows]:
     """A call's failed parent may be in a later row, or another file, so those are found first."""
     failed_calls = pa.concat_arrays([pa.array([], pa.string()), *chain(*map(_failed_calls, plans))])
-    for plan in plans:
+    for plan in tracked(plans):
         rows, shown = (
             Rows(plan, limits),
             dict.fromkeys(plan.only_shown() - {plan.roles.get("reference", -1)}, ANY_TEXT),

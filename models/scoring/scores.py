@@ -24,6 +24,7 @@ from sinktrace.models.graph.blocks import in_blocks_that_fit
 from sinktrace.models.graph.owners import find_nodes
 from sinktrace.models.graph.shards import Shards, around
 from sinktrace.models.manifest import PLANTED_NOTE
+from sinktrace.models.progress import portion, tracked
 from sinktrace.models.scoring.conformance import Conformed, conform
 from sinktrace.models.scoring.drift import SAMPLED_NODES, sample_measures
 from sinktrace.models.scoring.ranking import (
@@ -117,9 +118,9 @@ def score_shard(
     sampled = math.ceil(graph.node_count / plan.nodes * SAMPLED_NODES)
 
     def work() -> ShardScores:
-        with watch.stage("features"):
+        with watch.stage("features"), portion(0.35):
             view = model.view(graph)
-        with watch.stage("model"):
+        with watch.stage("model"), portion(0.45):
             scores = model.score(view).cpu().numpy()
             transfer_scores = model.transfer_scores(view)
         with watch.stage("ranking"):
@@ -137,7 +138,7 @@ def score_shard(
             }
             if graph.is_owner is not None:
                 columns["is_owner"] = graph.is_owner[order]
-        with watch.stage("reasons"):
+        with watch.stage("reasons"), portion(0.2):
             risky = int((scores[eligible] >= model.spec.risk_threshold).sum())
             explained = plan.explained(risky, min(SPARE_REASONS * share, 1))
             highest = by_score(order, scores[order])
@@ -248,10 +249,13 @@ def merge_shards(
 def score_in_turn(
     bundle: Bundle, graph: Graph, shards: Shards, plan: ScoreSummary, watch: Stopwatch
 ) -> Scores:
-    scored = [score_shard(bundle.model, shards[n], plan, watch) for n in range(len(shards))]
-    return merge_shards(
-        bundle, graph, plan, shards.nodes, shards.edges, scored, shards.__getitem__, watch
-    )
+    with portion(0.9):
+        numbers = tracked(range(len(shards)))
+        scored = [score_shard(bundle.model, shards[n], plan, watch) for n in numbers]
+    with portion(0.1):
+        return merge_shards(
+            bundle, graph, plan, shards.nodes, shards.edges, scored, shards.__getitem__, watch
+        )
 
 
 def score(

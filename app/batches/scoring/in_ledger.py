@@ -7,7 +7,7 @@ from dataclasses import replace
 from sinktrace.app.batches.files.results import SET_ASIDE, ResultFiles
 from sinktrace.app.batches.tables import Batch
 from sinktrace.app.kit.context import Context
-from sinktrace.app.kit.jobs.job import report_stage
+from sinktrace.app.kit.jobs.job import update_running
 from sinktrace.app.ledgers.adding import amend_report, stage_upload
 from sinktrace.app.ledgers.reading import pin_look_back, read_look_back
 from sinktrace.app.ledgers.schemas import LookBack, UploadReport
@@ -18,6 +18,7 @@ from sinktrace.ingest.report import ReadReport
 from sinktrace.ingest.values.owners import check_has_owners
 from sinktrace.models.errors import MismatchError
 from sinktrace.models.manifest import InputSchema
+from sinktrace.models.progress import begin_stage
 
 
 def with_history(context: Context, batch: Batch, reading: Reading, inputs: InputSchema) -> Reading:
@@ -26,7 +27,8 @@ def with_history(context: Context, batch: Batch, reading: Reading, inputs: Input
     report = UploadReport.model_validate(upload.report)
     pinned = pin_look_back(context, batch.id, inputs)
     batch.look_back = pinned.model_dump()
-    report_stage(context, batch, "reading its history", look_back=batch.look_back)
+    update_running(context, batch, look_back=batch.look_back)
+    begin_stage("reading its history")
     graph = read_look_back(context, pinned, inputs)
     check_has_owners(graph, ReadOptions())
     if (early := report.added - graph.new_count) > 0:

@@ -18,6 +18,7 @@ from sinktrace.app.batches.scoring.in_ledger import advice_on_mismatch
 from sinktrace.app.batches.scoring.previews import previews_on_failure
 from sinktrace.app.batches.scoring.reading import prepare_stored_batch
 from sinktrace.app.batches.shards.splitting import (
+    MERGING,
     can_merge,
     gather,
     hand_out,
@@ -30,13 +31,14 @@ from sinktrace.app.kit.audit.log import record
 from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.events import publish
 from sinktrace.app.kit.files.loose_folders import remove_folder
-from sinktrace.app.kit.jobs.job import Job, Waiting, report_stage
+from sinktrace.app.kit.jobs.job import Job, Waiting
 from sinktrace.app.kit.jobs.queue import JobQueue
 from sinktrace.app.ledgers.adding import add_upload
 from sinktrace.app.ledgers.tables import upload_folder
 from sinktrace.app.ledgers.turns import give_up_turn, must_give_way, resume_in_turn
 from sinktrace.app.registry.service import loaded_bundle
 from sinktrace.ingest.reader import Reading
+from sinktrace.models.progress import begin_stage
 from sinktrace.models.scoring.ranking import Scores
 from sinktrace.models.scoring.stopwatch import Stopwatch
 
@@ -52,13 +54,12 @@ def _score(context: Context, batch: Batch) -> dict[str, Any] | Waiting:
     if batch.ledger_id and must_give_way(context, batch.id):
         return Waiting()
 
-    report_stage(context, batch, "reading")
     with previews_on_failure(context, batch), advice_on_mismatch(batch):
         prepared = prepare_stored_batch(context, batch)
-    report_stage(context, batch, "scoring")
     reading, watch = prepared.reading, prepared.watch
     # A worker on its own would only hand the shards to itself, the slow way.
     if len(prepared.shards) > 1 and has_other_workers(context):
+        begin_stage("sharing out its shards")
         plan = prepared.plan.model_copy(update={"seconds": watch.seconds})
         return Waiting(hand_out(context, batch, reading, prepared.shards, plan))
     scores = prepared.score()
@@ -69,6 +70,7 @@ def _score(context: Context, batch: Batch) -> dict[str, Any] | Waiting:
 
 
 def _merge(context: Context, batch: Batch, shards: Sequence[Shard]) -> dict[str, Any]:
+    begin_stage(MERGING)
     bundle, watch = loaded_bundle(context, batch.bundle_version), Stopwatch()
     return _store(context, batch, *gather(context, bundle, shards, watch), watch)
 
@@ -76,6 +78,7 @@ def _merge(context: Context, batch: Batch, shards: Sequence[Shard]) -> dict[str,
 def _store(
     context: Context, batch: Batch, reading: Reading, scores: Scores, watch: Stopwatch
 ) -> dict[str, Any]:
+    begin_stage("storing")
     with watch.stage("storing"), ThreadPoolExecutor(1) as other_core:
         graph = other_core.submit(
             StoredGraph(context, batch.id).store,
@@ -92,7 +95,7 @@ def _store(
         graph.result()
         if scores.summary.transfers_scored and scores.summary.queue_size:
             store_top_transfers(context, batch.id, scores.summary.queue_size)
-    report_stage(context, batch, "opening alerts")
+    begin_stage("opening alerts")
     context.database.announce(BatchScored(context, batch, scores.summary, reading.report))
     return {
         "summary": scores.summary.model_dump(mode="json") | {"seconds": watch.seconds},

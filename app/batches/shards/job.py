@@ -6,7 +6,7 @@ from sqlalchemy import delete, select
 
 from sinktrace.app.batches.service import batch_of_job
 from sinktrace.app.batches.shards.files import SCORE_FILES, ShardFiles
-from sinktrace.app.batches.shards.splitting import can_merge, shards_of
+from sinktrace.app.batches.shards.splitting import MERGING, can_merge, shards_of
 from sinktrace.app.batches.shards.tables import Shard
 from sinktrace.app.batches.tables import Batch
 from sinktrace.app.kit.context import Context
@@ -14,10 +14,9 @@ from sinktrace.app.kit.jobs.job import Job
 from sinktrace.app.kit.jobs.queue import JobQueue
 from sinktrace.app.kit.jobs.tables import UNFINISHED, Status
 from sinktrace.app.registry.service import loaded_bundle
+from sinktrace.models.progress import begin_stage
 from sinktrace.models.scoring.ranking import ScoreSummary
 from sinktrace.models.scoring.stopwatch import Stopwatch
-
-_MERGING = "merging its shards"
 
 
 def _score(context: Context, shard: Shard) -> dict[str, Any]:
@@ -27,6 +26,7 @@ def _score(context: Context, shard: Shard) -> dict[str, Any]:
     files, watch = ShardFiles(context, batch.id), Stopwatch()
     model = loaded_bundle(context, batch.bundle_version).model
     plan = ScoreSummary.model_validate_json(files.text("plan"))
+    begin_stage("scoring")
     scored = score_shard(model, files.graph(f"{shard.number}-graph"), plan, watch)
     for field, name in SCORE_FILES.items():
         files.put_table(f"{shard.number}-{name}", getattr(scored, field))
@@ -60,12 +60,15 @@ def _wake(context: Context, jobs: JobQueue, batch_id: str) -> bool:
         batch = session.get(Batch, batch_id, with_for_update=True)
         if batch is None or batch.status not in UNFINISHED:
             return True
-        if batch.worker is None and batch.stage != _MERGING:
+        if batch.worker is None and batch.stage != MERGING:
             shards = shards_of(session, batch_id)
             done = sum(shard.status == Status.DONE for shard in shards)
-            batch.stage = f"scoring shards: {done} of {len(shards)} done"
+            begun = sum(shard.progress or 0 for shard in shards)
+            # A shard that is tried again starts anew, and the batch's share must not fall.
+            share = max(round((done + begun) / len(shards), 2), batch.progress or 0)
+            batch.set_stage(f"scoring shards: {done} of {len(shards)} done", share or None)
             if can_merge(shards):
-                batch.stage = _MERGING
+                batch.set_stage(MERGING)
                 jobs.resume(session, batch)
         return False
 

@@ -15,12 +15,15 @@ from sinktrace.app.kit.jobs.tables import Heartbeat, Status
 from sinktrace.ingest.reader import Reading
 from sinktrace.ingest.report import ReadReport
 from sinktrace.models.errors import SinktraceError
+from sinktrace.models.progress import tracked
 from sinktrace.models.scoring.ranking import Scores, ScoreSummary
 from sinktrace.models.scoring.stopwatch import Stopwatch
 
 if TYPE_CHECKING:
     from sinktrace.models.bundle import Bundle
     from sinktrace.models.graph.shards import Shards
+
+MERGING = "merging its shards"
 
 
 def shards_of(session: Session, batch_id: str) -> Sequence[Shard]:
@@ -46,7 +49,7 @@ def hand_out(
     files.put_text("report", reading.report.model_dump_json())
     files.put_table("set-aside", reading.set_aside)
     files.put_graph("whole", replace(reading.graph, features=None, feature_names=()))
-    for number, nodes in enumerate(shards.nodes):
+    for number, nodes in enumerate(tracked(shards.nodes)):
         files.put_graph(f"{number}-graph", replace(shards[number], attributes=None))
         files.put_array(f"{number}-nodes", nodes)
         if plan.transfers_scored:

@@ -1,16 +1,12 @@
-"""What the commands that train and score share: options, progress bars and notes."""
+"""What the commands that train and score share: options and notes."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from sinktrace.models.mentions import with_flags
-
-if TYPE_CHECKING:
-    from sinktrace.training.settings import Progress
 
 bundle_option = click.option(
     "--bundle",
@@ -63,31 +59,6 @@ def share_option(name: str, help_text: str, **settings: Any) -> Callable[..., An
 
     kind = click.FloatRange(0, 1, min_open=True)
     return click.option(name, type=kind, callback=not_nan, help=help_text, **settings)
-
-
-@contextmanager
-def progress_bars() -> Iterator["Progress"]:
-    """A bar for each stage on a terminal, and nothing elsewhere."""
-    import rich.console
-    import rich.progress
-
-    console = rich.console.Console(stderr=True)
-    stages: dict[str, rich.progress.TaskID] = {}
-    with rich.progress.Progress(
-        rich.progress.TextColumn("{task.description}"),
-        rich.progress.BarColumn(),
-        rich.progress.TimeElapsedColumn(),
-        console=console,
-        transient=True,
-        disable=not console.is_terminal,
-    ) as bars:
-
-        def advance(stage: str, done: int, total: int) -> None:
-            if stage not in stages:
-                stages[stage] = bars.add_task(stage)
-            bars.update(stages[stage], completed=done, total=total)
-
-        yield advance
 
 
 def echo_notes(notes: Iterable[str]) -> None:

@@ -9,10 +9,10 @@ from sinktrace.app.cli.common.modelling import (
     device_option,
     echo_notes,
     method_option,
-    progress_bars,
     seed_option,
     window_option,
 )
+from sinktrace.app.cli.common.progress import showing_progress
 from sinktrace.app.cli.common.read_options import (
     Paths,
     graph_inputs,
@@ -20,6 +20,7 @@ from sinktrace.app.cli.common.read_options import (
 )
 from sinktrace.app.cli.common.reporting import folder_option
 from sinktrace.app.kit.terminal import echo_columns
+from sinktrace.models.progress import begin_stage, report_progress
 
 if TYPE_CHECKING:
     from sinktrace.ingest.options import ReadOptions
@@ -88,8 +89,7 @@ def backtest(
     """
     if daily and period is not None:
         raise click.UsageError("--daily does not retrain, so it takes no --period.")
-    with progress_bars() as progress:
-        progress("Reading", 0, 1)
+    with showing_progress(or_lines=True):
         from sinktrace.ingest.reader import read_graph
         from sinktrace.training.backtest.daily import run_daily_backtest
         from sinktrace.training.backtest.page import FILES, backtest_documents
@@ -98,15 +98,17 @@ def backtest(
         from sinktrace.training.settings import TrainSettings
 
         check_free(out, FILES)
+        begin_stage("Reading")
         reading = read_graph(edges, nodes, labels, read_options, rates=rates)
-        progress("Reading", 1, 1)
         result: Backtest | DailyBacktest
         if daily:
-            result = run_daily_backtest(reading, TrainSettings(**settings), device, progress)
+            result = run_daily_backtest(reading, TrainSettings(**settings), device, report_progress)
             header = (result.day.capitalize(), *DAILY_HEADER)
             rows = [_day_cells(day) for day in result.replay.days]
         else:
-            result = run_backtest(reading, TrainSettings(**settings), period, device, progress)
+            result = run_backtest(
+                reading, TrainSettings(**settings), period, device, report_progress
+            )
             header, rows = HEADER, [_cells(row) for row in result.periods]
 
     echo_notes(result.notes)

@@ -10,15 +10,16 @@ from sinktrace.app.cli.common.modelling import (
     bundle_option,
     device_option,
     echo_notes,
-    progress_bars,
     span_option,
 )
+from sinktrace.app.cli.common.progress import showing_progress
 from sinktrace.app.cli.common.read_options import (
     Paths,
     graph_inputs,
     label_inputs,
 )
 from sinktrace.app.cli.common.reporting import echo_results, folder_option
+from sinktrace.models.progress import begin_stage
 
 if TYPE_CHECKING:
     from sinktrace.ingest.options import ReadOptions
@@ -51,8 +52,8 @@ def evaluate(
     out: Path,
 ) -> None:
     """Write a bundle's validation report for newly labelled data."""
-    with progress_bars() as progress:
-        progress("Evaluating", 0, 3)
+    with showing_progress():
+        begin_stage("loading the model")
         from sinktrace.models.bundle import load_bundle
         from sinktrace.models.manifest import REPORT_HTML, REPORT_JSON
         from sinktrace.training.pipeline import read_for
@@ -62,9 +63,9 @@ def evaluate(
 
         check_free(out, (REPORT_JSON, REPORT_HTML))
         loaded, original = load_bundle(bundle, device), reevaluation.read_report(bundle)
-        progress("Evaluating", 1, 3)
+        begin_stage("reading")
         reading = read_for(loaded.manifest, edges, nodes, labels, read_options, rates=rates)
-        progress("Evaluating", 2, 3)
+        begin_stage("evaluating")
         report = reevaluation.evaluate(
             loaded, original, reading, after, window, allow_span_mismatch, allow_amount_mismatch
         )

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from sinktrace.app.cli.common.modelling import echo_notes, progress_bars
+from sinktrace.app.cli.common.modelling import echo_notes
+from sinktrace.app.cli.common.progress import showing_progress
 from sinktrace.app.cli.common.read_options import (
     Paths,
     graph_inputs,
@@ -13,6 +14,7 @@ from sinktrace.app.cli.common.read_options import (
 )
 from sinktrace.app.cli.common.reporting import folder_option
 from sinktrace.app.kit.terminal import echo_columns
+from sinktrace.models.progress import begin_stage, report_progress
 
 if TYPE_CHECKING:
     from sinktrace.ingest.options import ReadOptions
@@ -52,8 +54,7 @@ def reproduce(
     out: Path,
 ) -> None:
     """Run the paper's experiments on the Elliptic files, and set each result beside the paper's."""
-    with progress_bars() as progress:
-        progress("Reading", 0, 1)
+    with showing_progress(or_lines=True):
         from joblib import cpu_count
 
         from sinktrace.ingest.reader import read_graph
@@ -64,11 +65,13 @@ def reproduce(
         from sinktrace.training.reproduction.page import FILES, reproduction_documents
 
         check_free(out, FILES)
+        begin_stage("Reading")
         reading = read_graph(edges, nodes, labels, read_options, rates=rates)
-        progress("Reading", 1, 1)
         end = parse_moment(until, reading.graph)
         jobs = jobs or min(cpu_count(), MOST_DEFAULT_JOBS)
-        result = compare(run_experiments(labelled_history(reading), end, seeds, jobs, progress))
+        result = compare(
+            run_experiments(labelled_history(reading), end, seeds, jobs, report_progress)
+        )
 
     echo_notes(reading.report.notes)
     for topic, rows in result.comparisons.items():

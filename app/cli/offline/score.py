@@ -11,13 +11,14 @@ from sinktrace.app.cli.common.modelling import (
     bundle_option,
     device_option,
     echo_notes,
-    progress_bars,
     share_option,
     span_option,
 )
 from sinktrace.app.cli.common.outputs import TABLE_FILE, check_outputs
+from sinktrace.app.cli.common.progress import showing_progress
 from sinktrace.app.cli.common.read_options import Paths, graph_inputs, list_inputs
 from sinktrace.models.mentions import printable
+from sinktrace.models.progress import begin_stage
 
 if TYPE_CHECKING:
     from sinktrace.ingest.options import ReadOptions
@@ -71,8 +72,8 @@ def score(
     """Score every node of a graph, and write them best first."""
     inputs = [*edges, nodes, rates, *(watchlists or ()), *(stop_at or ())]
     check_outputs({"--out": out, "--transfers-out": transfers_out}, inputs)
-    with progress_bars() as progress:
-        progress("Loading the model", 0, 1)
+    with showing_progress():
+        begin_stage("loading the model")
         from sinktrace.ingest.export import write_table
         from sinktrace.models.bundle import load_bundle
         from sinktrace.models.scoring.ranking import ScoreOptions
@@ -83,8 +84,6 @@ def score(
         loaded = load_bundle(bundle, device)
         if transfers_out and not scores_transfers(loaded.manifest):
             raise click.ClickException(f"{NO_TRANSFER_SCORES} Leave out --transfers-out.")
-        progress("Loading the model", 1, 1)
-        progress("Reading and scoring", 0, 2)
         options = ScoreOptions(
             queue_share=queue_share,
             allow_span_mismatch=allow_span_mismatch,
@@ -102,7 +101,7 @@ def score(
             stop_at=stop_at,
             trace_days=trace_days or TRACE_DAYS,
         )
-        progress("Reading and scoring", 1, 2)
+        begin_stage("writing")
         write_table(scores.table, out)
         if transfers_out:
             write_table(transfer_table(reading, scores), transfers_out)
@@ -162,18 +161,20 @@ def explain(
     ids: tuple[str, ...],
 ) -> None:
     """Say why the nodes with these ids score as they do."""
-    from sinktrace.models.bundle import load_bundle
-    from sinktrace.models.explain.wording import score_text
-    from sinktrace.models.scoring.ranking import ScoreOptions
-    from sinktrace.training.pipeline import explain_files
+    with showing_progress():
+        begin_stage("loading the model")
+        from sinktrace.models.bundle import load_bundle
+        from sinktrace.models.explain.wording import score_text
+        from sinktrace.models.scoring.ranking import ScoreOptions
+        from sinktrace.training.pipeline import explain_files
 
-    loaded = load_bundle(bundle, device)
-    options = ScoreOptions(
-        allow_span_mismatch=allow_span_mismatch, allow_amount_mismatch=allow_amount_mismatch
-    )
-    explained = explain_files(
-        loaded, edges, nodes, read_options, options, rates=rates, ids=ids, after=after
-    )
+        loaded = load_bundle(bundle, device)
+        options = ScoreOptions(
+            allow_span_mismatch=allow_span_mismatch, allow_amount_mismatch=allow_amount_mismatch
+        )
+        explained = explain_files(
+            loaded, edges, nodes, read_options, options, rates=rates, ids=ids, after=after
+        )
     for node in explained.to_pylist():
         click.echo(f"{node['id']}: score {score_text(node['score'])}")
         click.echo(f"  {node['summary']}")

@@ -7,7 +7,9 @@ import click
 
 from sinktrace.app.cli.common.modelling import echo_notes
 from sinktrace.app.cli.common.outputs import TABLE_FILE, check_outputs
+from sinktrace.app.cli.common.progress import showing_progress
 from sinktrace.app.cli.common.read_options import Paths, graph_inputs, list_inputs
+from sinktrace.models.progress import begin_stage
 
 if TYPE_CHECKING:
     from sinktrace.ingest.options import ReadOptions
@@ -37,12 +39,14 @@ def trace(
     from sinktrace.ingest.export import write_table
     from sinktrace.training.tracing import trace_files
 
-    reading, exposures, notes = trace_files(
-        edges, watchlists, stop_at, nodes, read_options, rates=rates
-    )
-    write_table(exposures.overall, out)
-    if by_list_out:
-        write_table(exposures.by_list, by_list_out)
+    with showing_progress():
+        reading, exposures, notes = trace_files(
+            edges, watchlists, stop_at, nodes, read_options, rates=rates
+        )
+        begin_stage("writing")
+        write_table(exposures.overall, out)
+        if by_list_out:
+            write_table(exposures.by_list, by_list_out)
     echo_notes([*reading.report.notes, *notes])
     graph, exposed = reading.graph, len(exposures.overall["id"].unique())
     click.echo(

@@ -9,17 +9,18 @@ from sinktrace.app.cli.common.modelling import (
     device_option,
     echo_notes,
     method_option,
-    progress_bars,
     seed_option,
     share_option,
     window_option,
 )
+from sinktrace.app.cli.common.progress import showing_progress
 from sinktrace.app.cli.common.read_options import (
     Paths,
     graph_inputs,
     label_inputs,
 )
 from sinktrace.app.cli.common.reporting import echo_results
+from sinktrace.models.progress import begin_stage, report_progress
 
 if TYPE_CHECKING:
     from sinktrace.ingest.options import ReadOptions
@@ -51,8 +52,7 @@ def train(
 
     With no labels, or too few, it learns to find schemes that it plants in a copy of the graph.
     """
-    with progress_bars() as progress:
-        progress("Reading", 0, 2)
+    with showing_progress(or_lines=True):
         from sinktrace.ingest.reader import read_graph
         from sinktrace.models.bundle import check_destination
         from sinktrace.models.manifest import REPORT_HTML
@@ -61,18 +61,17 @@ def train(
         from sinktrace.training.settings import TrainSettings
 
         check_destination(out)
-        progress("Reading", 1, 2)
+        begin_stage("Reading")
         reading = read_graph(edges, nodes, labels, read_options, rates=rates)
-        progress("Reading", 2, 2)
         trained = training.train(
             reading.graph,
             reading.labels,
             TrainSettings(**settings),
             device,
-            progress,
+            report_progress,
             reading.provenance,
         )
-        progress("Writing the bundle", 0, 1)
+        report_progress("Writing the bundle")
         manifest = trained.save(out)
 
     graph = trained.sample.graph

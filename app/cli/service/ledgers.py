@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from sinktrace.app.cli.common.modelling import echo_notes
+from sinktrace.app.cli.common.progress import showing_progress
 from sinktrace.app.cli.common.read_options import Paths, graph_inputs, optional_edges
 from sinktrace.app.kit.terminal import echo_columns
 from sinktrace.models.mentions import printable
@@ -55,7 +56,8 @@ def create(
     with open_context() as context:
         if edges:
             files = LocalFiles(edges, nodes, rates)
-            load = create_with_history(context, name, not never_overlaps, files, read_options)
+            with showing_progress():
+                load = create_with_history(context, name, not never_overlaps, files, read_options)
             _echo_load(context, load)
         else:
             with context.database.write() as session:
@@ -79,7 +81,9 @@ def load(
 
     with open_context() as context:
         files = LocalFiles(edges, nodes, rates)
-        _echo_load(context, load_history(context, name, files, read_options, on_wait))
+        with showing_progress():
+            added = load_history(context, name, files, read_options, on_wait)
+        _echo_load(context, added)
 
 
 @ledgers.command("list")

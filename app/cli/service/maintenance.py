@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from sinktrace.app.cli.common.progress import showing_progress
+
 if TYPE_CHECKING:
     from sinktrace.app.kit.context import Context
 
@@ -30,7 +32,7 @@ def backup(folder: Path) -> None:
     from sinktrace.app.home import open_context
     from sinktrace.app.operations.backup import back_up
 
-    with open_context() as context:
+    with open_context() as context, showing_progress():
         made = back_up(context, folder)
     click.echo(f"Backed up to {folder}. Batches: {made.batches:,}. Audit head: {made.audit_head}")
 
@@ -42,7 +44,7 @@ def restore(folder: Path) -> None:
     from sinktrace.app.home import open_context
     from sinktrace.app.operations import restore
 
-    with open_context() as context:
+    with open_context() as context, showing_progress():
         made = restore.restore(context, folder)
     click.echo(
         f"Restored the backup of {made.made_at:%F %R} UTC. Batches: {made.batches:,}. "

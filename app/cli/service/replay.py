@@ -2,6 +2,8 @@
 
 import click
 
+from sinktrace.app.cli.common.progress import showing_progress
+
 
 @click.command()
 @click.argument("batch")
@@ -11,7 +13,7 @@ def replay(batch: str) -> None:
     from sinktrace.app.kit.audit.log import COMMAND_LINE
     from sinktrace.app.replay.job import replay_here
 
-    with open_context() as context:
+    with open_context() as context, showing_progress():
         result = replay_here(context, COMMAND_LINE, batch)
     if result.note:
         click.echo(result.note)

@@ -1,7 +1,8 @@
 """`sinktrace retrain`."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,13 +10,14 @@ import click
 
 from sinktrace.app.cli.common.modelling import (
     method_option,
-    progress_bars,
     seed_option,
     window_option,
 )
+from sinktrace.app.cli.common.progress import showing_progress
 from sinktrace.app.cli.common.read_options import Paths
 from sinktrace.app.cli.common.training_files import check_complete, optional_training_files
 from sinktrace.models.mentions import with_flags
+from sinktrace.models.progress import begin_stage, report_progress
 
 if TYPE_CHECKING:
     from sinktrace.app.kit.context import Context
@@ -57,23 +59,29 @@ def retrain(
         raise click.UsageError("--queue retrains from decisions, and takes no files.")
     with open_context() as context:
         if edges:
-            reading = read_graph(edges, nodes, labels, read_options, rates=rates)
-            click.echo(_from_files(context, reading, settings))
+            read = partial(read_graph, edges, nodes, labels, read_options, rates=rates)
+            click.echo(_from_files(context, read, settings))
         else:
             click.echo(_on_a_worker(context) if queue else _from_decisions(context))
 
 
-def _from_files(context: "Context", reading: "Reading", given: dict[str, Any]) -> str:
+def _from_files(context: "Context", read: Callable[[], "Reading"], given: dict[str, Any]) -> str:
     from sinktrace.app.registry.lineage import store_history
     from sinktrace.app.registry.service import add_bundle
     from sinktrace.training.settings import TrainSettings
     from sinktrace.training.train import train
 
-    with progress_bars() as progress, tempfile.TemporaryDirectory(dir=context.scratch) as folder:
+    with (
+        showing_progress(or_lines=True),
+        tempfile.TemporaryDirectory(dir=context.scratch) as folder,
+    ):
+        begin_stage("Reading")
+        reading = read()
         settings, device = TrainSettings(**given), context.settings.device
         trained = train(
-            reading.graph, reading.labels, settings, device, progress, reading.provenance
+            reading.graph, reading.labels, settings, device, report_progress, reading.provenance
         )
+        report_progress("Writing the model and its report")
         trained.save(folder)
         version = add_bundle(context, Path(folder), store_history(context, trained.sample))
     for note in (*reading.report.notes, *trained.notes):
@@ -96,8 +104,8 @@ def _from_decisions(context: "Context") -> str:
     from sinktrace.training.retraining.schema import RetrainingResult
 
     retraining = plan_retraining(context, COMMAND_LINE, COMMAND_LINE)
-    with progress_bars() as progress:
-        retrain_here(context, retraining, progress)
+    with showing_progress(or_lines=True):
+        retrain_here(context, retraining)
     click.echo("\n".join(_lines(RetrainingResult.model_validate(retraining.result))), err=True)
     click.echo(f"To make it live: sinktrace models promote {retraining.candidate}", err=True)
     return str(retraining.candidate)

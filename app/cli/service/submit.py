@@ -14,8 +14,10 @@ from sinktrace.app.cli.common.modelling import (
     share_option,
     span_option,
 )
+from sinktrace.app.cli.common.progress import showing_progress
 from sinktrace.app.cli.common.read_options import Paths, graph_inputs
 from sinktrace.models.mentions import printable, with_flags
+from sinktrace.models.progress import begin_stage
 
 if TYPE_CHECKING:
     from sinktrace.app.batches.schemas import BatchState
@@ -158,10 +160,14 @@ def submit(
     try:
         with connected(url, _checked_key(key, key_file)) as http:
             client = ServiceClient(http, timeout, retry_for, on_retry)
-            sent = client.submit(LocalFiles(edges, nodes, rates), options, again)
+            with showing_progress():
+                begin_stage("sending")
+                sent = client.submit(LocalFiles(edges, nodes, rates), options, again)
             how = "was accepted" if sent.is_new else "has these files and options already"
             click.echo(f"Batch {sent.batch.id} {how}: {url}/batches/{sent.batch.id}")
-            _echo_outcome(client, client.wait(sent.batch) if wait else sent.batch)
+            with showing_progress():
+                batch = client.wait(sent.batch) if wait else sent.batch
+            _echo_outcome(client, batch)
     except RefusedError as error:
         _end(ExitStatus.REFUSED, str(error))
     except UnreachableError as error:

@@ -1,4 +1,4 @@
-"""What a kind of job declares, and how its work reports progress."""
+"""What a kind of job declares."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -47,9 +47,9 @@ class Job(Generic[Row]):
             self.failed(session, row)
 
 
-def report_stage(context: Context, row: JobRow, stage: str, **columns: object) -> None:
-    """Say what is being done to the row now, for whoever is watching it."""
+def update_running(context: Context, row: JobRow, **columns: object) -> None:
+    """Nothing is set if the job has ended, or is no longer this worker's."""
     table = type(row)
-    mine = (table.id == row.id) & (table.worker == row.worker) & (table.finished_at.is_(None))
+    mine = update(table).filter_by(id=row.id, worker=row.worker, status=Status.RUNNING)
     with context.database.write() as session:
-        session.execute(update(table).where(mine).values(stage=stage, **columns))
+        session.execute(mine.values(**columns))

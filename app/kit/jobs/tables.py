@@ -25,6 +25,7 @@ class JobRow(TableRow):
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     status: Mapped[str] = mapped_column(default=Status.QUEUED, index=True)
     stage: Mapped[str | None]
+    progress: Mapped[float | None]
     error: Mapped[str | None]
     attempts: Mapped[int] = mapped_column(default=0)
     worker: Mapped[str | None]
@@ -33,8 +34,12 @@ class JobRow(TableRow):
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
 
+    def set_stage(self, stage: str | None, progress: float | None = None) -> None:
+        self.stage, self.progress = stage, progress
+
     def end(self, status: Status, error: str | None = None) -> None:
-        self.status, self.stage, self.finished_at, self.error = status, None, now(), error
+        self.status, self.finished_at, self.error = status, now(), error
+        self.set_stage(None)
 
 
 class Heartbeat(TableRow):

@@ -39,8 +39,11 @@ def sinktrace(tmp_path, monkeypatch, capsys):
 
 
 def test_train_score_and_explain(sinktrace, tmp_path):
-    status, printed, _ = sinktrace(f"{TRAIN} --method paper")
+    status, printed, stages = sinktrace(f"{TRAIN} --method paper")
     assert status == 0
+    stages = stages.splitlines()
+    assert (stages[0], stages[-1]) == ("Reading...", "Writing the bundle...")
+    assert 4 < len(stages) == len(set(stages))
     for figure in (
         "Validation",
         "PR-AUC",
@@ -114,7 +117,8 @@ def test_bad_input_gets_one_message_and_no_bundle(sinktrace, tmp_path, file, tex
 
     status, printed, error = sinktrace(TRAIN)
 
-    assert (status, printed, error.count("\n")) == (1, "", 1)
+    *stages, error = error.splitlines()
+    assert (status, printed, all(line.endswith("...") for line in stages)) == (1, "", True)
     assert cause in error
     assert len(list(tmp_path.iterdir())) == 3
 
