@@ -31,6 +31,14 @@ def ratio(top: Array, bottom: Array) -> Array:
     return quotient
 
 
+def sum_within(starts: Array, values: Array) -> Array:
+    """Of each range `starts[n]:starts[n + 1]`, added in NumPy's order. Another order would move
+    stored models' inputs: sums of cents often lie halfway between two float32s."""
+    sums, filled = np.zeros(len(starts) - 1), np.flatnonzero(starts[1:] > starts[:-1])
+    sums[filled] = np.add.reduceat(values, starts[filled])
+    return sums
+
+
 @dataclass(frozen=True)
 class Groups:
     """Rows sorted by `owner`. A node with no rows gets NaN, or 0 from `count` and `sum`."""
@@ -49,14 +57,9 @@ class Groups:
         return np.bincount(self.owner, minlength=self.node_count)
 
     @cached_property
-    def starts(self) -> Array:
-        """(nodes + 1,): node n's rows are `starts[n]:starts[n + 1]`."""
-        return np.append(0, self.count.cumsum())
-
-    @cached_property
     def _filled(self) -> tuple[Array, Array]:
         nodes = np.flatnonzero(self.count > 0)
-        return nodes, self.starts[nodes]
+        return nodes, (np.cumsum(self.count) - self.count)[nodes]
 
     def _reduce(self, operation: np.ufunc, values: Array, empty: float) -> Array:
         nodes, starts = self._filled
@@ -75,12 +78,6 @@ class Groups:
 
     def mean(self, values: Array) -> Array:
         return ratio(self.sum(values), self.count)
-
-    def variation(self, values: Array) -> Array:
-        """Standard deviation over mean, rounded so that equal values give exactly 0."""
-        mean = self.mean(values)
-        deviation = np.sqrt(self.mean((values - mean[self.owner]) ** 2))
-        return ratio(deviation, mean).round(9)
 
     def middle(self, ascending: Array) -> Array:
         """The lower median of values that ascend within each node."""

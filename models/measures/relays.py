@@ -11,8 +11,7 @@ import numpy as np
 
 from sinktrace.models.cores import on_all_cores
 from sinktrace.models.graph import Array
-from sinktrace.models.graph.groups import Groups, group_by, ratio
-from sinktrace.models.graph.sorting import order_within
+from sinktrace.models.graph.groups import ratio
 from sinktrace.models.graph.timeline import Postings, Timeline
 from sinktrace.models.kernels import kernel
 from sinktrace.models.measures.allocation import Allocation, Lots
@@ -40,11 +39,14 @@ class _Relaying(NamedTuple):
     edge_lot: Array
 
     @classmethod
-    def of(cls, lots: Lots, lot: Array) -> Self:
-        relays = np.zeros(len(lots.amount), bool)
+    def of(cls, postings: Postings, lots: Lots, lot: Array) -> Self:
+        relays = np.zeros(len(lots.amount) + 1, bool)  # the last is for a posting in no lot
         relays[lot] = True
-        number, inside = relays.cumsum(dtype=np.int32) - 1, np.flatnonzero(relays[lots.lot])
-        return cls(number[lot], lots.amount[relays], lots.edge[inside], number[lots.lot[inside]])
+        chosen, inside = np.flatnonzero(relays), np.flatnonzero(relays[lots.of_posting])
+        number = np.empty(len(relays), np.int32)
+        number[chosen] = np.arange(len(chosen))
+        edge_lot = number[lots.of_posting[inside]]
+        return cls(number[lot], lots.amount[chosen], postings.edge[inside], edge_lot)
 
 
 class _Ends(NamedTuple):
@@ -84,19 +86,20 @@ def measure_relays(timeline: Timeline, soon: float) -> dict[str, Array]:
 
     def relays_of(nodes: slice) -> tuple[_Relaying, _Relaying, Array]:
         """Also fills in `found`."""
-        draws = Allocation.of(timeline.receipts.of_nodes(nodes), timeline.payments.of_nodes(nodes))
-        forwarded = draws.nodes.sum(draws.amount * (draws.held <= soon))
+        receipts, payments = timeline.receipts.of_nodes(nodes), timeline.payments.of_nodes(nodes)
+        draws = Allocation.of(receipts, payments)
+        forwarded = draws.sum(draws.amount * (draws.held <= soon))
         relayed = _relayed(draws, RELAY_WINDOW * soon)
         # Rounded, as 0.1 + 0.2 - 0.3 leaves a crumb that a tree could tell from 0.
         found[:, nodes] = (
             *_holds(draws),
             ratio(forwarded, _base(draws, draws.received.total)).round(9),
-            ratio(draws.nodes.sum(relayed), _base(draws, draws.paid.total)).round(9),
+            ratio(draws.sum(relayed), _base(draws, draws.paid.total)).round(9),
         )
         relays = np.flatnonzero(relayed > 0)
         return (
-            _Relaying.of(draws.received, draws.receipt[relays]),
-            _Relaying.of(draws.paid, draws.payment[relays]),
+            _Relaying.of(receipts, draws.received, draws.receipt[relays]),
+            _Relaying.of(payments, draws.paid, draws.payment[relays]),
             relayed[relays],
         )
 
@@ -120,11 +123,10 @@ def _base(draws: Allocation, money: Array) -> Array:
 
 def _holds(draws: Allocation) -> tuple[Array, Array]:
     """The mean hold of the money that is paid on, and that of its quickest tenth."""
-    nodes = draws.nodes
-    drawn = _base(draws, nodes.sum(draws.amount))
+    drawn = _base(draws, draws.sum(draws.amount))
     return (
-        ratio(nodes.sum(draws.amount * draws.held), drawn),
-        _mean_of_lowest(nodes, draws.held, draws.amount, TAIL * drawn),
+        ratio(draws.sum(draws.amount * draws.held), drawn),
+        _mean_of_lowest(draws.starts, draws.held, draws.amount, TAIL * drawn),
     )
 
 
@@ -138,9 +140,10 @@ def _relayed(draws: Allocation, window: float) -> Array:
     received, paid = draws.received, draws.paid
     quick: Array = draws.amount * (draws.held <= window)
     handed_on = np.bincount(draws.receipt, quick, len(received.amount)).astype(float)
-    together = _share_in_window(
-        *(received.nodes.count, received.tick, handed_on, received.amount),
-        *(paid.nodes.count, paid.tick, float(ticks(np.array(window)))),
+    together = np.zeros(len(paid.amount))
+    _share_in_window(
+        *(received.starts, received.tick, handed_on, received.amount),
+        *(paid.starts, paid.tick, float(ticks(np.array(window))), together),
     )
     for_receipt, for_payment = (
         ((share - NO_RELAY) / (FULL_RELAY - NO_RELAY)).clip(0, 1)
@@ -163,67 +166,102 @@ def _measure_chains(
     goes_on = np.maximum(
         np.bincount(received.lot, relayed, len(received.amount)), FULL_RELAY * received.amount
     )
+
+    def along(arriving: _Ends, departing: _Ends, whole: Array, start: Array, end: Array) -> Array:
+        arrived, departed = np.zeros(len(arriving.amount)), np.zeros(len(whole) + 1)
+        _relays_behind(
+            *(arriving.lot, departing.lot, relayed / whole[departing.lot]),
+            *(start, end, amount / arriving.amount[end], arrived, departed),
+        )
+        return departed  # its last is a 0, for the lot -1
+
     behind, ahead = on_all_cores(
-        lambda way: _relays_behind(*way),
-        [
-            (received.lot, paid.lot, relayed, paid.amount, out_of, into, amount, received.amount),
-            (paid.lot, received.lot, relayed, goes_on, into, out_of, amount, paid.amount),
-        ],
+        lambda way: along(*way),
+        [(received, paid, paid.amount, out_of, into), (paid, received, goes_on, into, out_of)],
     )
 
-    def lengths(lots: Lots, own: _Ends, onward: Array, far: _Ends, brought: Array) -> Array:
+    def lengths(
+        postings: Postings, own: _Ends, onward: Array, far: _Ends, brought: Array
+    ) -> tuple[Lots, Array]:
         """The relays at the far end of each lot's transfers, and those from its own node on."""
-        carried = lots.part / lots.amount[lots.lot] * brought.take(far.of_edge.take(lots.edge))
-        length = np.empty(len(lots.amount))
-        length[lots.lot] = onward.take(own.of_edge.take(lots.edge))
-        length += np.bincount(lots.lot, np.rint(carried / _GRAIN) * _GRAIN, len(length))
-        return length.clip(max=LONGEST_RELAY)
+        lots, edge = Lots.of(postings), postings.edge.astype(np.intp)
+        length = np.zeros(len(lots.amount))
+        _add_lengths(
+            *(lots.of_posting, postings.amount, lots.amount),
+            *(own.of_edge[edge], onward, far.of_edge[edge], brought, length),
+        )
+        return lots, length.clip(max=LONGEST_RELAY)
 
     def chains(receipts: Postings, payments: Postings) -> dict[str, Array]:
-        came, went = Lots.of(receipts), Lots.of(payments)
-        length = np.append(
-            lengths(came, received, ahead, paid, behind),
-            lengths(went, paid, behind, received, ahead),
+        longest = _longest_tenth(
+            *lengths(receipts, received, ahead, paid, behind),
+            *lengths(payments, paid, behind, received, ahead),
         )
-        return {"relay_chain": _longest_tenth(came, went, length).round(9)}
+        return {"relay_chain": longest.round(9)}
 
     return timeline.measure(chains)
 
 
-def _longest_tenth(received: Lots, paid: Lots, length: Array) -> Array:
-    """The mean `length` of the tenth of each node's money that has the greatest."""
-    chained = np.flatnonzero(length > 0)
-    owner = np.concatenate([received.nodes.owner, paid.nodes.owner])[chained]
-    lots, order = group_by(owner, paid.nodes.node_count)
-    chained = chained[order]
-    money = np.concatenate([received.amount, paid.amount])[chained]
+def _longest_tenth(received: Lots, of_receipts: Array, paid: Lots, of_payments: Array) -> Array:
+    """The mean length of the tenth of each node's money that has the greatest."""
+    came, went = np.flatnonzero(of_receipts > 0), np.flatnonzero(of_payments > 0)
+    starts_in, starts_out = (
+        np.append(0, (length > 0).cumsum())[lots.starts]
+        for lots, length in ((received, of_receipts), (paid, of_payments))
+    )
+    # Each node's receipts, and then its payments.
+    place_in = np.arange(len(came)) + starts_out[:-1].repeat(np.diff(starts_in))
+    place_out = np.arange(len(went)) + starts_in[1:].repeat(np.diff(starts_out))
+    length, money = np.empty((2, len(came) + len(went)))
+    length[place_in], money[place_in] = of_receipts[came], received.amount[came]
+    length[place_out], money[place_out] = of_payments[went], paid.amount[went]
     tenth = TAIL * (received.total + paid.total)
-    longest = np.abs(_mean_of_lowest(lots, -length[chained], money, tenth))
+    longest = np.abs(_mean_of_lowest(starts_in + starts_out, -length, money, tenth))
     return np.where(tenth > 0, longest, 0.0)
 
 
-def _mean_of_lowest(nodes: Groups, values: Array, money: Array, wanted: Array) -> Array:
+def _mean_of_lowest(starts: Array, values: Array, money: Array, wanted: Array) -> Array:
     """For each node, the mean over the `wanted` money whose values are lowest.
 
     NaN where none is wanted. Money that is wanted and not there has the value 0.
     """
-    means = np.full(nodes.node_count, np.nan)
-    _mean_of_first(nodes.starts, order_within(nodes.starts, values), values, money, wanted, means)
+    means = np.full(len(wanted), np.nan)
+    _take_lowest(starts, values, money, wanted, np.arange(len(values)), means)
     return means
 
 
 @kernel
-def _mean_of_first(
-    starts: Array, order: Array, values: Array, money: Array, wanted: Array, means: Array
+def _take_lowest(
+    starts: Array, values: Array, money: Array, wanted: Array, heap: Array, means: Array
 ) -> None:
+    """Each node's part of `heap` is made a binary heap: most of its rows need no sorting."""
+
+    def precedes(one: int, other: int) -> bool:
+        is_lower: bool = values[one] < values[other]
+        return is_lower | ((values[one] == values[other]) & (one < other))
+
+    def sink(row: int, at: int, start: int, stop: int) -> None:
+        while 2 * at + 1 - start < stop:
+            child = 2 * at + 1 - start
+            child += precedes(heap[min(child + 1, stop - 1)], heap[child])
+            if not precedes(heap[child], row):
+                break
+            heap[at], at = heap[child], child
+        heap[at] = row
+
     for node in range(len(means)):
         if wanted[node] > 0:
-            due, total, at = wanted[node], 0.0, starts[node]
-            while due > 0 and at < starts[node + 1]:
-                taken = min(due, money[order[at]])
-                total += taken / wanted[node] * values[order[at]]
+            start, stop, due, total = starts[node], starts[node + 1], wanted[node], 0.0
+            for at in range((start + stop) // 2 - 1, start - 1, -1):
+                sink(heap[at], at, start, stop)
+            while start < stop:
+                taken = min(due, money[heap[start]])
+                total += taken / wanted[node] * values[heap[start]]
                 due -= taken
-                at += 1
+                if not due > 0:
+                    break
+                stop -= 1
+                sink(heap[stop], start, start, stop)
             means[node] = total
 
 
@@ -236,17 +274,14 @@ def _share_in_window(
     payments: Array,
     went: Array,
     window: float,
-) -> Array:
+    shares: Array,
+) -> None:
     """For each payment, the sum of `part` over that of `whole`, of the receipts just before it."""
-    shares = np.zeros(len(went))
-    receipts_end = payments_end = 0
-    for node in range(len(receipts)):
-        oldest, newest, first = receipts_end, receipts_end, payments_end
-        receipts_end += receipts[node]
-        payments_end += payments[node]
+    for node in range(len(receipts) - 1):
+        oldest = newest = receipts[node]
         parts = wholes = 0.0
-        for lot in range(first, payments_end):
-            while newest < receipts_end and came[newest] <= went[lot]:
+        for lot in range(payments[node], payments[node + 1]):
+            while newest < receipts[node + 1] and came[newest] <= went[lot]:
                 parts, wholes = parts + part[newest], wholes + whole[newest]
                 newest += 1
             while oldest < newest and went[lot] - came[oldest] > window:
@@ -254,35 +289,54 @@ def _share_in_window(
                 oldest += 1
             if wholes > 0:
                 shares[lot] = parts / wholes
-    return shares
 
 
 @kernel
 def _relays_behind(
     relay_from: Array,
     relay_to: Array,
-    relayed: Array,
-    departing: Array,
+    relay_share: Array,
     transfer_from: Array,
     transfer_to: Array,
-    transferred: Array,
-    arriving: Array,
-) -> Array:
-    """The mean number of relays in a row behind the money of each departure, and then a 0 for -1.
+    transfer_share: Array,
+    arrived: Array,
+    departed: Array,
+) -> None:
+    """Fills in `departed`: the mean number of relays in a row behind each departure's money.
 
     Relays lead from a node's arrivals to its departures, and transfers from there to other nodes'
-    arrivals. `departing` and `arriving` are those lots' amounts. Each round looks one relay
-    further back. With receipts and payments exchanged, it looks ahead.
+    arrivals. Each has a share of the lot that it leads to. Each round looks one relay further
+    back. With receipts and payments exchanged, it looks ahead.
     """
-    arrived, departed = np.zeros(len(arriving)), np.zeros(len(departing) + 1)
     for _ in range(LONGEST_RELAY):
         arrived.fill(0)
-        for transfer in range(len(transferred)):
-            lot = transfer_to[transfer]
-            carried = transferred[transfer] / arriving[lot] * departed[transfer_from[transfer]]
-            arrived[lot] += np.rint(carried / _GRAIN) * _GRAIN
+        for transfer in range(len(transfer_to)):
+            carried = transfer_share[transfer] * departed[transfer_from[transfer]]
+            arrived[transfer_to[transfer]] += np.rint(carried / _GRAIN) * _GRAIN
         departed.fill(0)
-        for relay in range(len(relayed)):
-            lot = relay_to[relay]
-            departed[lot] += relayed[relay] / departing[lot] * (1 + arrived[relay_from[relay]])
-    return departed
+        for relay in range(len(relay_to)):
+            departed[relay_to[relay]] += relay_share[relay] * (1 + arrived[relay_from[relay]])
+
+
+@kernel
+def _add_lengths(
+    lot: Array,
+    part: Array,
+    whole: Array,
+    own: Array,
+    onward: Array,
+    far: Array,
+    brought: Array,
+    length: Array,
+) -> None:
+    """Each posting is a `part` of its `lot`. `own` and `far` number its two lots among those in
+    relays, as `onward` and `brought` do."""
+    for at in range(len(lot)):
+        if lot[at] >= 0:
+            carried = part[at] / whole[lot[at]] * brought[far[at]]
+            length[lot[at]] += np.rint(carried / _GRAIN) * _GRAIN
+    last = -1
+    for at in range(len(lot)):
+        if lot[at] > last:
+            last = lot[at]
+            length[last] += onward[own[at]]
