@@ -5,7 +5,10 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
+from llvmlite import ir
+from numba.core import cgutils
 from numba.core.caching import FunctionCache
+from numba.extending import intrinsic
 
 Loop = TypeVar("Loop", bound=Callable[..., object])
 
@@ -37,3 +40,21 @@ def kernel(loop: Loop) -> Loop:
     with suppress(RuntimeError):
         vars(compiled)["_cache"] = _OptionalCache(loop)
     return compiled
+
+
+@intrinsic
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        # For reading, into every cache, as data.
+        builder.call(hint, [address, *map(cgutils.int32_t, (0, 3, 1))])
+
+    return numba.void(array, numba.intp), emit
+
+
+# In a kernel, `prefetch(array, i)` starts to load `array.flat[i]` into the cache and does not wait.
+# On a large graph, waiting for memory is most of a loop's time. Any i is safe.
+prefetch: Callable[[Any, Any], None] = _prefetch

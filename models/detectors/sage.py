@@ -12,10 +12,11 @@ from sinktrace.models.detectors.base import BundleParts
 from sinktrace.models.detectors.encoding import Encoder
 from sinktrace.models.graph.adjacency import Neighbours, Relation
 from sinktrace.models.graph.blocks import cost_blocks, empty_table, row_blocks
-from sinktrace.models.measures.neighbourhood import ENTRIES_PER_BLOCK, Path, Scope
+from sinktrace.models.measures.neighbourhood import Path, Scope
 from sinktrace.models.measures.table import Rows, View, pick_rows
 
 ENCODED_PER_BLOCK = 1024
+ENTRIES_PER_BLOCK = 1 << 14
 UNDIRECTED: tuple[Relation, ...] = ("counterparties",)
 DIRECTED: tuple[Relation, ...] = ("payers", "payees")
 

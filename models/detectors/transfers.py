@@ -4,20 +4,21 @@ A second round looks again at the transfers that the first found likely. It sees
 round's scores of each and of the transfers around it, and the two rounds count alike.
 """
 
-import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Self
 
 import numpy as np
-import xgboost
+import torch
 from scipy.special import expit
 from torch import Tensor
 
 from sinktrace.models.detectors.base import BundleParts
+from sinktrace.models.detectors.forest import Forest
 from sinktrace.models.graph import Array, Graph
 from sinktrace.models.measures.neighbourhood import Scope
 from sinktrace.models.measures.table import View
+from sinktrace.models.progress import portion
 from sinktrace.models.transfers.table import TransferTable
 
 # Beyond these, float32 would round a score to 0 or 1.
@@ -42,9 +43,10 @@ class TransferSettings:
     intercept: float = 0.0
 
 
-def margins(booster: xgboost.Booster, blocks: Iterable[Array]) -> Array:
-    found = [booster.inplace_predict(rows, predict_type="margin") for rows in blocks]
-    return np.concatenate([np.empty(0, np.float32), *found])
+def margins(
+    forest: Forest, columns: Callable[[Array], Array], edges: Array, device: torch.device
+) -> Array:
+    return forest.margins(lambda block: columns(edges[block]), len(edges), device)
 
 
 def highest_of_each_node(graph: Graph, log_odds: Array, floor: float) -> Array:
@@ -56,22 +58,18 @@ def highest_of_each_node(graph: Graph, log_odds: Array, floor: float) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Transfers:
-    first: xgboost.Booster
-    second: xgboost.Booster
+    first: Forest
+    second: Forest
     settings: TransferSettings
 
     def save(self, name: str, parts: BundleParts) -> None:
-        self.first.set_attr(settings=json.dumps(asdict(self.settings)))
-        for number, booster in enumerate((self.first, self.second), 1):
-            parts.files[f"{name}_{number}.ubj"] = bytes(booster.save_raw("ubj"))
+        parts.files[f"{name}_1.ubj"] = self.first.save(settings=asdict(self.settings))
+        parts.files[f"{name}_2.ubj"] = self.second.save()
 
     @classmethod
     def load(cls, name: str, parts: BundleParts) -> Self:
-        first, second = (
-            xgboost.Booster(model_file=bytearray(parts.files.pop(f"{name}_{number}.ubj")))
-            for number in (1, 2)
-        )
-        return cls(first, second, TransferSettings(**json.loads(first.attr("settings") or "")))
+        first, second = (Forest.load(parts.files.pop(f"{name}_{n}.ubj")) for n in (1, 2))
+        return cls(first, second, TransferSettings(**first.saved("settings")))
 
     def table(self, view: View) -> TransferTable:
         return TransferTable.of(view, self.settings.measures)
@@ -79,10 +77,16 @@ class Transfers:
     def of_transfers(self, view: View) -> Array:
         """(edges,) float32 log-odds, not yet calibrated."""
         if self not in view.worked_out:
-            table = self.table(view)
-            log_odds = margins(self.first, table.blocks(np.arange(view.graph.edge_count)))
-            likely = np.flatnonzero(log_odds >= self.settings.screen)
-            second = margins(self.second, table.blocks_around(likely, expit(log_odds)))
+            device, edges = view.adjacency.device, np.arange(view.graph.edge_count, dtype=np.int32)
+            with portion(0.5):
+                table = self.table(view)
+            with portion(0.35):
+                log_odds = margins(self.first, table.columns, edges, device)
+            likely = edges[log_odds >= self.settings.screen]
+            with portion(0.02):
+                columns = table.around(expit(log_odds))
+            with portion(0.13):
+                second = margins(self.second, columns, likely, device)
             log_odds[likely] = (log_odds[likely] + second) / 2
             view.worked_out[self] = log_odds
         found: Array = view.worked_out[self]

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import xgboost
 
 from sinktrace.models.detectors.model import RiskModel
 from sinktrace.models.explain.reasons import in_order
@@ -20,7 +19,7 @@ from sinktrace.models.figures import rounded_amount
 from sinktrace.models.graph import Array, Graph
 from sinktrace.models.graph.groups import run_starts
 from sinktrace.models.measures.table import View
-from sinktrace.models.transfers.table import WINDOWS, TransferInput, describe_inputs
+from sinktrace.models.transfers.inputs import WINDOWS, TransferInput, describe_inputs
 
 FACTOR = "own:transfers"
 LABEL = "Score of its highest-scoring transfer"
@@ -73,7 +72,7 @@ def with_transfer_reasons(
     amounts = graph.edge_amounts[edges].tolist()
     scores = detector.calibrated(log_odds[edges]).tolist()
     rows = detector.table(view).rows(edges)
-    parts = detector.first.predict(xgboost.DMatrix(rows), pred_contribs=True)[:, :-1]
+    parts = detector.first.shares(rows, model.device)
     described = describe_inputs(detector.settings.measures, inputs.uses_times)
     parts[np.isnan(rows) | [not each.label for each in described]] = 0
     asset = next(iter(graph.assets), None)

@@ -27,7 +27,3 @@ class GraphForms:
     @cached_property
     def timeline(self) -> Timeline:
         return Timeline.of(self.graph)
-
-    def release_timeline(self) -> None:
-        """Frees the largest form. It is made again if it is asked for."""
-        vars(self).pop("timeline", None)

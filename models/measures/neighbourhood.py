@@ -3,17 +3,20 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from sinktrace.models.graph import Array
 from sinktrace.models.graph.adjacency import Neighbours, Relation
-from sinktrace.models.graph.blocks import cost_blocks, row_blocks
+from sinktrace.models.graph.blocks import row_blocks
+from sinktrace.models.graph.columns import summarise_rows
 from sinktrace.models.measures.table import View
 
 Statistic: TypeAlias = Literal["mean", "min", "max"]
 Path: TypeAlias = tuple[Relation, ...]
 
-ENTRIES_PER_BLOCK = 1 << 14
+STATISTICS: tuple[Statistic, ...] = ("mean", "min", "max")
 
 
 class Scope(NamedTuple):
@@ -30,32 +33,26 @@ class Scope(NamedTuple):
         return ".".join((*self.path, self.statistic)) if self.path else "own"
 
 
-def summarise(neighbours: Neighbours, values: Tensor, statistic: Statistic) -> Tensor:
-    """Skips unknown values. A row with no known value gets NaN."""
-    # A sum is NaN if any value is, and far quicker to take than a mask.
-    has_gaps = bool(values.sum().isnan())
-    if statistic == "mean":
-        count = neighbours.degree[:, None].double()
-        if has_gaps:
-            count, values = neighbours.sum((~values.isnan()).double()), values.nan_to_num()
-        return neighbours.sum(values.double()).div_(count).float()
-    signed = values if statistic == "max" else -values
-    highest = neighbours.max(signed.nan_to_num(-torch.inf) if has_gaps else signed)
-    if has_gaps:
-        highest.nan_to_num_(neginf=torch.nan)
-    sign = values.new_full((len(highest), 1), 1 if statistic == "max" else -1)
-    return highest.mul_(sign.masked_fill_(neighbours.degree[:, None] == 0, torch.nan))
+def summary_picks(statistic: Statistic, columns: Array, width: int) -> Array:
+    """How `summarise` is asked for one statistic of some of a table's `width` columns."""
+    picks: Array = STATISTICS.index(statistic) * width + columns
+    return picks
 
 
-def summarise_rows(
+def summarise(neighbours: Neighbours, table: Array, picks: Array, into: Array) -> None:
+    """Fills (picks, rows). Skips unknown values, and a row with no known value gets NaN."""
+    offsets, nodes = (each.cpu().numpy() for each in (neighbours.offsets, neighbours.nodes))
+    summarise_rows(table, offsets, nodes, picks, into)
+
+
+def _summaries(
     neighbours: Neighbours, table: Tensor, statistics: Sequence[Statistic]
 ) -> list[Tensor]:
-    """Each statistic of the neighbours' rows of `table`, reading a bounded number at a time."""
-    parts = []
-    for block in cost_blocks(neighbours.degree + 1, ENTRIES_PER_BLOCK):
-        gathered, values = neighbours.take(block).gather(table)
-        parts.append([summarise(gathered, values, statistic) for statistic in statistics])
-    return [torch.cat(blocks) for blocks in zip(*parts, strict=True)]
+    width = table.shape[1]
+    picks = np.concatenate([summary_picks(each, np.arange(width), width) for each in statistics])
+    found = np.empty((len(picks), len(neighbours.degree)), np.float32)
+    summarise(neighbours, table.contiguous().cpu().numpy(), picks, found)
+    return list(torch.from_numpy(found.T.copy()).to(table.device).split(width, 1))
 
 
 def scoped_values(view: View, scope: Scope, names: Sequence[str], nodes: Tensor) -> Tensor:
@@ -75,8 +72,8 @@ def path_values(
     neighbours, named = view.adjacency[path[0]].take(nodes).compact()
     inner = path_values(view, path[1:], statistics, names, named)
     if not path[1:]:
-        return summarise_rows(neighbours, inner[0], statistics)
+        return _summaries(neighbours, inner[0], statistics)
     return [
-        summarise_rows(neighbours, values, [statistic])[0]
+        _summaries(neighbours, values, [statistic])[0]
         for values, statistic in zip(inner, statistics, strict=True)
     ]

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sinktrace.models.graph import Graph
+from sinktrace.models.graph import Array, Graph
 from sinktrace.models.graph.blocks import empty_table, row_blocks
 from sinktrace.models.graph.timeline import Timeline
 from sinktrace.models.manifest import InputSchema
@@ -71,8 +71,13 @@ class Measured:
         for name, column in zip(names, table.unbind(1), strict=True):
             if name not in given:
                 self._families[FAMILY_OF[name]][name] = column
-        self._forms.release_timeline()
         return table
+
+    def take_timeline(self) -> Timeline:
+        """The caller decides how much of it to keep. It is made again if it is asked for."""
+        timeline = self._forms.timeline
+        del self._forms.timeline
+        return timeline
 
     def motifs_of(self, nodes: Tensor) -> dict[str, Tensor]:
         """The motif counts of a few nodes, without counting everyone's if no model has."""
@@ -121,8 +126,11 @@ class View:
         found[given] = torch.where(features.isnan(), self.fill[columns], features)
         return found
 
+    def positions(self, names: Sequence[str]) -> Array:
+        return np.array([self.position[name] for name in names], np.int64)
+
     def columns(self, names: Sequence[str], rows: Rows) -> Tensor:
-        positions = [self.position[name] for name in names]
-        derived_only = max(positions) < self.derived.shape[1]
+        positions = self.positions(names)
+        derived_only = positions.max() < self.derived.shape[1]
         table = pick_rows(self.derived, rows) if derived_only else self.values(rows)
-        return table.gather(1, self.adjacency.tensor(np.array(positions)).expand(len(table), -1))
+        return table.gather(1, self.adjacency.tensor(positions).expand(len(table), -1))

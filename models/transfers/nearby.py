@@ -1,113 +1,191 @@
 """For a transfer and one of its ends, that account's receipts or payments at about the time."""
 
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from sinktrace.models.graph import Array
-from sinktrace.models.graph.groups import group_by
-from sinktrace.models.kernels import kernel
+from sinktrace.models.graph.timeline import Postings
+from sinktrace.models.kernels import kernel, prefetch
 
 # How many transfers on each side are compared by amount. It bounds the cost at a hub.
 MOST_COMPARED = 8
 LIKE_AMOUNT = 0.8
+_AHEAD = 8
+
+# How far each window reaches back and on, in ticks. The first is 0: the moment itself.
+Reach = tuple[float, ...]
 
 
-@dataclass(frozen=True)
-class Activity:
-    """Some edges under one of their ends. Account a's are `rows[starts[a]:starts[a + 1]]`."""
+class Moments(NamedTuple):
+    """Account a's postings are `starts[a]:starts[a + 1]`, at `time * per_unit` ticks."""
 
     starts: Array
-    rows: Array
-    tick: Array
-    owner: Array
+    time: Array
+    per_unit: float
+
+    def bounds(self, account: Array, tick: Array, reach: Reach) -> Array:
+        """(n, 2, 1 + windows) positions. For each window, [:, 0] is where it starts and [:, 1]
+        where it stops. The last is the account's whole life."""
+        found = np.empty((len(account), 2, len(reach) + 1), np.uint64)
+        first, last = self.starts.take(account), self.starts.take(account + 1)
+        _bounds(self.time, self.per_unit, first, last, tick, reach, found)
+        return found
+
+
+class Amounts(NamedTuple):
+    """One side of the one-off transfers."""
+
+    moments: Moments
+    amount: Array
 
     @classmethod
-    def of(cls, ends: Array, in_order: Array, tick: Array, node_count: int) -> Self:
-        """`in_order` picks the edges, sorted by time and then by amount."""
-        groups, order = group_by(ends[in_order], node_count)
-        rows = in_order[order]
-        owner = np.full(len(ends), -1, np.int32)
-        owner[rows] = groups.owner
-        return cls(np.append(0, groups.count.cumsum()), rows, tick[rows], owner)
+    def of(cls, postings: Postings, per_unit: float) -> Self:
+        return cls(Moments(postings.starts, postings.time, per_unit), postings.amount)
 
-    def holds(self, edges: Array, account: Array) -> Array:
-        held: Array = self.owner[edges] == account
-        return held
+    def describe(
+        self, account: Array, tick: Array, size: Array, is_own: Array, reach: Reach, into: Array
+    ) -> None:
+        """Fills (4 windows + 5, n). For each window: how many lie up to the transfer, from it, and
+        in both, and that as a share of all. Then, of the others in the widest: the time back to the
+        nearest and on to the nearest, the closest amount before and after, as the smaller over the
+        larger, and how many are alike. `is_own` marks the transfers that are among the postings."""
+        bounds = self.moments.bounds(account, tick, reach)
+        _, time, per_unit = self.moments
+        _describe(time, per_unit, self.amount, bounds, tick, size, is_own, into)
 
-    def count(self, account: Array) -> Array:
-        count: Array = self.starts[account + 1] - self.starts[account]
-        return count
 
-    def bounds(self, account: Array, tick: Array, windows: Array) -> Array:
-        """(n, 2 + 2 windows) positions: where the moment's own rows start and stop, then where
-        each window back from it starts, then where each window on from it stops."""
-        found = np.empty((len(account), 2 + 2 * len(windows)), np.int64)
-        _bounds(self.starts, self.tick, account, tick, windows, found)
-        return found
+class Sums(NamedTuple):
+    """One side of all the transfers. `running` is (postings + 1, 2): the sum of the scores before
+    each, of the one-off transfers and of all. Scores are whole numbers, so that no other component
+    can change a sum's last bit."""
 
-    def closest(
-        self, edges: Array, account: Array, bounds: Array, tick: Array, size: Array
-    ) -> Array:
-        """(n, 5), of the others within the widest window: the time back to the nearest, and on to
-        the nearest; the closest amount before and after, as the smaller over the larger; and
-        how many are alike. `size` is every edge's amount, or -1."""
-        found = np.full((len(edges), 5), np.nan, np.float32)
-        _closest(self.rows, self.tick, edges, self.holds(edges, account), bounds, tick, size, found)
-        return found
+    moments: Moments
+    running: Array
+
+    @classmethod
+    def of(cls, moments: Moments, edge: Array, scores: Array) -> Self:
+        """`scores` is (edges, 2)."""
+        running = np.zeros((len(edge) + 1, 2), np.int64)
+        _accumulate(edge, scores, running)
+        return cls(moments, running)
+
+    def describe(self, account: Array, tick: Array, own: Array, reach: Reach, into: Array) -> None:
+        """Fills (2, 2 windows + 1, n) with the sums up to the transfer, from it, and in all, less
+        its `own` (n, 2)."""
+        _add_up(self.running, self.moments.bounds(account, tick, reach), tick, own, into)
 
 
 @kernel
 def _bounds(
-    starts: Array, ticks: Array, account: Array, tick: Array, windows: Array, found: Array
+    times: Array,
+    per_unit: float,
+    first: Array,
+    last: Array,
+    tick: Array,
+    reach: Reach,
+    found: Array,
 ) -> None:
-    count = len(windows)
-    for row in range(len(account)):
-        first, now = starts[account[row]], tick[row]
-        own = ticks[first : starts[account[row] + 1]]
-        low, high = np.searchsorted(own, now), np.searchsorted(own, now, side="right")
-        found[row, 0], found[row, 1] = first + low, first + high
-        for at in range(count):
-            low = np.searchsorted(own[:low], now - windows[at])
-            high += np.searchsorted(own[high:], now + windows[at], side="right")
-            found[row, 2 + at], found[row, 2 + count + at] = first + low, first + high
+    """All of a row's binary searches step together, with no branch on the times."""
+    for row in range(len(first)):
+        coming = min(row + _AHEAD, len(first) - 1)
+        for at in (first[coming], (first[coming] + last[coming]) // 2, last[coming] - 1):
+            prefetch(times, at)
+        for window in range(len(reach)):
+            found[row, 0, window] = found[row, 1, window] = first[row]
+        found[row, 0, len(reach)], found[row, 1, len(reach)] = first[row], last[row]
+        left, now = last[row] - first[row], tick[row]
+        while left:
+            step, probe = np.uint64((left + 1) >> 1), np.uint64((left - 1) >> 1)
+            for window in range(len(reach)):
+                start, stop = found[row, 0, window], found[row, 1, window]
+                is_early = np.rint(times[start + probe] * per_unit) < now - reach[window]
+                is_inside = np.rint(times[stop + probe] * per_unit) <= now + reach[window]
+                found[row, 0, window] = start + step * np.uint64(is_early)
+                found[row, 1, window] = stop + step * np.uint64(is_inside)
+            left >>= 1
 
 
 @kernel
-def _closest(
-    rows: Array,
-    ticks: Array,
-    edges: Array,
-    holds: Array,
+def _describe(
+    times: Array,
+    per_unit: float,
+    amounts: Array,
     bounds: Array,
     tick: Array,
     size: Array,
-    found: Array,
+    is_own: Array,
+    into: Array,
 ) -> None:
-    widest = bounds.shape[1] // 2
-    for row in range(len(edges)):
-        edge, start, stop = edges[row], bounds[row, 0], bounds[row, 1]
-        # Rows of the same moment are sorted by amount, so those that are compared do not depend on
-        # the file's order. One that is like the edge in both stands for the edge itself.
-        middle = start
-        while middle < stop:
-            half = (middle + stop) // 2
-            if size[rows[half]] < size[edge]:
-                middle = half + 1
-            else:
-                stop = half
-        found[row, 4] = 0
-        first = max(bounds[row, widest], middle - MOST_COMPARED)
-        is_listed = False
-        for at in range(first, min(bounds[row, -1], middle + MOST_COMPARED + 1)):
-            gap, own, other = ticks[at] - tick[edge], size[edge], size[rows[at]]
-            if holds[row] and gap == 0 and own == other and not is_listed:
-                is_listed = True
-                continue
-            likeness = min(own, other) / max(own, other) if min(own, other) > 0 else np.nan
-            found[row, 4] += likeness >= LIKE_AMOUNT
-            for side in range(2):
-                if gap == 0 or (gap > 0) == side:
-                    found[row, side] = np.fmin(found[row, side], abs(gap))
-                    found[row, 2 + side] = np.fmax(found[row, 2 + side], likeness)
+    windows = bounds.shape[2] - 2
+    for row in range(len(tick)):
+        coming = min(row + _AHEAD, len(tick) - 1)
+        for step in (-MOST_COMPARED, 0, MOST_COMPARED):
+            prefetch(amounts, np.int64(bounds[coming, 0, 0]) + step)
+        start, stop = np.int64(bounds[row, 0, 0]), np.int64(bounds[row, 1, 0])
+        count = np.int64(bounds[row, 1, windows + 1] - bounds[row, 0, windows + 1])
+        for window in range(windows):
+            earliest = np.int64(bounds[row, 0, window + 1])
+            latest = np.int64(bounds[row, 1, window + 1])
+            into[window, row], into[windows + window, row] = stop - earliest, latest - start
+            into[2 * windows + window, row] = latest - earliest
+            into[3 * windows + window, row] = (latest - earliest) / count if count else np.nan
+        # Postings of the same moment are sorted by amount, so those that are compared do not depend
+        # on the file's order. One that is like the transfer in both stands for the transfer itself.
+        own, now, middle, left = size[row], tick[row], start, stop - start
+        while left:
+            middle += ((left + 1) >> 1) * (amounts[np.uint64(middle + ((left - 1) >> 1))] < own)
+            left >>= 1
+        itself = middle if is_own[row] else -1
+        since = until = np.inf
+        before = after = -1.0
+        alike = 0
+        for at in range(
+            max(earliest, middle - MOST_COMPARED), min(latest, middle + MOST_COMPARED + 1)
+        ):
+            gap, other = np.rint(times[np.uint64(at)] * per_unit) - now, amounts[np.uint64(at)]
+            is_other = at != itself
+            is_before, is_after = is_other & (gap <= 0), is_other & (gap >= 0)
+            smaller, larger = min(own, other), max(own, other)
+            likeness = smaller / larger if smaller > 0 else -1.0
+            alike += is_other & (likeness >= LIKE_AMOUNT)
+            since = min(since, abs(gap) if is_before else np.inf)
+            until = min(until, gap if is_after else np.inf)
+            before = max(before, likeness if is_before else -1.0)
+            after = max(after, likeness if is_after else -1.0)
+        for at, gap in enumerate((since, until), 4 * windows):
+            into[at, row] = np.float32(gap) / np.float32(per_unit) if gap < np.inf else np.nan
+        for at, likeness in enumerate((before, after), 4 * windows + 2):
+            into[at, row] = likeness if likeness >= 0 else np.nan
+        into[4 * windows + 4, row] = alike
+
+
+@kernel
+def _accumulate(edge: Array, scores: Array, running: Array) -> None:
+    for at in range(len(edge)):
+        prefetch(scores, 2 * edge[min(at + 4 * _AHEAD, len(edge) - 1)])
+        for kind in range(2):
+            running[at + 1, kind] = running[at, kind] + scores[edge[at], kind]
+
+
+@kernel
+def _add_up(running: Array, bounds: Array, tick: Array, own: Array, into: Array) -> None:
+    windows = bounds.shape[2] - 2
+    for row in range(len(own)):
+        coming = min(row + _AHEAD, len(own) - 1)
+        for window in range(windows + 2):
+            prefetch(running, 2 * np.int64(bounds[coming, 0, window]))
+            prefetch(running, 2 * np.int64(bounds[coming, 1, window]))
+        is_timed = tick[row] == tick[row]
+        for kind in range(2):
+            before = running[bounds[row, 0, 0], kind] + own[row, kind]
+            through = running[bounds[row, 1, 0], kind] - own[row, kind]
+            for window in range(windows):
+                back = through - running[bounds[row, 0, window + 1], kind]
+                on = running[bounds[row, 1, window + 1], kind] - before
+                into[kind, window, row] = back * is_timed
+                into[kind, windows + window, row] = on * is_timed
+            first, last = bounds[row, 0, windows + 1], bounds[row, 1, windows + 1]
+            into[kind, 2 * windows, row] = (
+                running[last, kind] - running[first, kind] - own[row, kind]
+            )

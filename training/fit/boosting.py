@@ -3,6 +3,7 @@
 import xgboost
 from torch import Tensor
 
+from sinktrace.models.detectors.forest import Forest
 from sinktrace.models.detectors.trees import TreeInputs, Trees
 from sinktrace.models.graph import Array
 from sinktrace.models.measures.table import View
@@ -74,4 +75,4 @@ def boost_transfers(
 def fit_trees(
     rows: Tensor, label: Array, weight: Array, inputs: TreeInputs, seed: int, effort: float = 1
 ) -> Trees:
-    return Trees(boost(rows.cpu().numpy(), label, seed, weight, effort), inputs)
+    return Trees(Forest(boost(rows.cpu().numpy(), label, seed, weight, effort)), inputs)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-import xgboost
 from scipy.special import expit
 
+from sinktrace.models.detectors.forest import Forest
 from sinktrace.models.detectors.transfers import Transfers, TransferSettings, margins
 from sinktrace.models.graph import ILLICIT, LICIT, UNLABELLED, Array, Graph
 from sinktrace.models.measures.table import View
@@ -91,7 +91,7 @@ class TransferFitter:
         skipped: Array | None = None,
         account: Array | None = None,
     ) -> None:
-        self.account = account
+        self.account, self.device = account, view.adjacency.device
         self.unknown = np.zeros(len(label), bool) if unknown is None else unknown
         self.graph, self.label, self.given, self.group, self.seed = (
             view.graph,
@@ -137,23 +137,20 @@ class TransferFitter:
                 if others.any()
                 else first
             )
-            log_odds[edges] = margins(trees, self.table.blocks(edges))
+            log_odds[edges] = margins(trees, self.table.columns, edges, self.device)
         floor, screen = np.quantile(
             log_odds[known], [FLOOR_QUANTILE, 1 - SCREENED_SHARE], method="lower"
         )
         chosen = chosen[log_odds[chosen] >= min(screen, log_odds[chosen].max())]
-        rows = np.concatenate(list(self.table.blocks_around(chosen, expit(log_odds))))
+        rows = self.table.around(expit(log_odds))(chosen).T.copy()
         second = self._boost(rows, chosen, examples)
         return Transfers(
             first, second, TransferSettings(self.measures, float(screen), float(floor))
         )
 
-    def _boost(
-        self, rows: Array, edges: Array, examples: Examples, haste: int = 1
-    ) -> xgboost.Booster:
-        return boost_transfers(
-            rows, examples.label[edges], examples.weight[edges], self.seed, haste
-        )
+    def _boost(self, rows: Array, edges: Array, examples: Examples, haste: int = 1) -> Forest:
+        label, weight = examples.label[edges], examples.weight[edges]
+        return Forest(boost_transfers(rows, label, weight, self.seed, haste))
 
 
 def _sampled(edges: Array, examples: Examples) -> Array:

@@ -10,7 +10,8 @@ from sinktrace.models.graph import Labels
 from sinktrace.models.manifest import InputSchema
 from sinktrace.models.measures.catalogue import PAPER_MEASURES
 from sinktrace.models.measures.table import Measured, View
-from sinktrace.models.transfers.table import TransferTable, describe_inputs
+from sinktrace.models.transfers.inputs import describe_inputs
+from sinktrace.models.transfers.table import TransferTable
 from sinktrace.training.data.samples import whole_sample
 from sinktrace.training.fit.clustering import fit_clusters
 from sinktrace.training.fit.folds import make_folds
@@ -58,6 +59,26 @@ def test_each_input_is_what_its_words_say(seed):
             assert waited == later.min() if len(later) else np.isnan(waited)
         payers = {source for source, target in np.array(pairs)[once] if target == pairs[edge][1]}
         assert found["the payee's number of payers, among one-off transfers alone"] == len(payers)
+
+
+def test_the_second_round_sums_the_scores_of_the_others_nearby():
+    view, _ = random_view(0)
+    graph, edges = view.graph, np.arange(view.graph.edge_count)
+    scores = np.random.default_rng(0).integers(64, size=len(edges)) / 64
+    columns = TransferTable(view, ["payers"]).around(scores)(edges)
+    pairs = list(zip(graph.source, graph.target, strict=True))
+    once = np.array([pairs.count(pair) == 1 for pair in pairs])
+    for edge in edges[::7]:
+        gap, expected = graph.time - graph.time[edge], [scores[edge]]
+        others = (edges != edge) & (graph.source != graph.target)
+        for account, kind, owner in product(
+            pairs[edge], (others & once, others), (graph.target, graph.source)
+        ):
+            own = scores * (kind & (owner == account))
+            near = product((-1, 1), (3, 10, 25))
+            expected += [own[(gap * sign >= 0) & (abs(gap) <= far)].sum() for sign, far in near]
+            expected.append(own.sum())
+        assert columns[:, edge].tolist() == expected
 
 
 def test_with_no_times_no_input_speaks_of_time():
@@ -127,8 +148,7 @@ def test_a_transfer_with_no_time_is_near_none_wherever_the_clock_starts():
     def second_inputs(start):
         shift = np.where(edges % 5, start, np.nan)
         view, _ = random_view(0, change=lambda graph: replace(graph, time=graph.time + shift))
-        [rows] = TransferTable(view, ["payers"]).blocks_around(edges, np.full(300, 0.5))
-        return rows
+        return TransferTable(view, ["payers"]).around(np.full(300, 0.5))(edges)
 
     assert np.array_equal(second_inputs(0), second_inputs(1000))
 

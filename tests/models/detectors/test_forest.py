@@ -1,0 +1,50 @@
+"""The CPU's kernels against XGBoost's own predictions."""
+
+import numpy as np
+import pytest
+import xgboost
+
+from sinktrace.models.detectors.forest import ROWS_PER_BLOCK, Forest
+from tests.graphs import CPU
+
+
+def grown(depth, **parameters):
+    """Few inputs of few values, so that paths repeat an input and rows meet thresholds."""
+    random = np.random.default_rng(depth)
+    rows = random.integers(-4, 5, (ROWS_PER_BLOCK + 300, 4)).astype(np.float32)
+    label = np.sin(rows[:, :3]).sum(1) + random.normal(size=len(rows)) > 1
+    rows[random.random(rows.shape) < 0.1] = np.nan
+    parameters |= {"objective": "binary:logistic", "max_depth": depth, "subsample": 0.7}
+    booster = xgboost.train(parameters, xgboost.DMatrix(rows, label), 20)
+    rows[:2] = np.finfo(np.float32).max * np.array([[1], [-1]])
+    return booster, rows
+
+
+@pytest.mark.parametrize(
+    "shape", [{"depth": 1}, {"depth": 3}, {"depth": 6}, {"depth": 5, "min_child_weight": 1e6}]
+)
+def test_margins_and_shares_are_xgboosts(shape):
+    booster, rows = grown(**shape)
+    forest = Forest.load(Forest(booster).save())
+
+    margins = forest.margins(lambda block: rows[block].T, len(rows), CPU)
+
+    np.testing.assert_array_equal(margins, booster.inplace_predict(rows, predict_type="margin"))
+    expected = booster.predict(xgboost.DMatrix(rows[:600]), pred_contribs=True)[:, :-1]
+    np.testing.assert_allclose(forest.shares(rows[:600], CPU), expected, atol=2e-6)
+
+
+def test_the_calls_for_a_gpu_give_the_same(monkeypatch):
+    """With no GPU, XGBoost warns and answers them on the CPU."""
+    booster, rows = grown(3)
+    forest = Forest(booster)
+
+    def results():
+        return forest.margins(lambda at: rows[at].T, len(rows), CPU), forest.shares(rows, CPU)
+
+    expected = results()
+    monkeypatch.setattr("sinktrace.models.detectors.forest.runs_on_gpu", lambda _: True)
+    with xgboost.config_context(verbosity=0):
+        for found, wanted in zip(results(), expected, strict=True):
+            np.testing.assert_allclose(found, wanted, atol=1e-5)
+    assert '"device":"cpu"' in booster.save_config()
