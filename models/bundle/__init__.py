@@ -12,7 +12,6 @@ from typing import Any
 
 import safetensors.torch
 import torch
-import xgboost
 
 from sinktrace.models.bundle.format_1 import with_amount_scale
 from sinktrace.models.bundle.self_check import passes_self_check, record_self_check
@@ -124,6 +123,8 @@ def save_bundle(
     folder: Path, model: RiskModel, provenance: Mapping[str, Any], documents: Mapping[str, bytes]
 ) -> Manifest:
     """`provenance` gives the manifest's seed, settings, training_data and metrics."""
+    import xgboost  # slow to import, and scoring needs none of it
+
     files = _model_files(model) | dict(documents)
     draft = Manifest(
         **{name: getattr(model.spec, name) for name in ModelSpec.model_fields},

@@ -1,24 +1,28 @@
 """Running XGBoost's trees: on a GPU by XGBoost itself, and on the CPU a column at a time.
 
 XGBoost takes each row down each tree. With trees this shallow it is over ten times as quick to try
-every split on every row, which a processor does for eight rows at once.
+every split on every row, which a processor does for eight rows at once. Scoring on the CPU
+never imports XGBoost, which is slow to load.
 """
 
 import json
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import torch
-import xgboost
 
 from sinktrace.models.cores import on_all_cores
+from sinktrace.models.detectors.ubjson import read_ubjson
 from sinktrace.models.graph import Array
 from sinktrace.models.graph.blocks import row_blocks
 from sinktrace.models.kernels import kernel
+
+if TYPE_CHECKING:
+    import xgboost
 
 # No power of two, at which the columns would crowd into the same few places in the cache.
 ROWS_PER_BLOCK = 2000
@@ -43,8 +47,8 @@ class _Nodes(NamedTuple):
 
     @classmethod
     def of(cls, trees: list[dict[str, Any]]) -> Self:
-        def joined(field: str, kind: type = np.int32) -> Array:
-            return np.array([each for tree in trees for each in tree[field]], kind)
+        def joined(name: str, kind: type = np.int32) -> Array:
+            return np.concatenate([tree[name] for tree in trees]).astype(kind)
 
         return cls(
             np.cumsum([0, *(len(tree["parents"]) for tree in trees)]),
@@ -54,37 +58,72 @@ class _Nodes(NamedTuple):
             joined("sum_hessian", np.float32),
         )
 
+    def are_trees(self, inputs: int) -> bool:
+        """The kernels check no index."""
+        sizes = np.diff(self.starts)
+        if sizes.min() < 1 or any(len(each) != self.starts[-1] for each in self[1:]):
+            return False
+        first = self.starts[:-1].repeat(sizes)
+        splits = np.flatnonzero(self.left >= 0)
+        own, children = splits - first[splits], np.stack([self.left, self.right])[:, splits]
+        return bool(
+            ((own < children) & (children < sizes.repeat(sizes)[splits])).all()
+            and len(np.unique(first[splits] + children)) == len(first) - len(sizes)
+            and (self.parent[first[splits] + children] == own).all()
+            and ((self.column[splits] >= 0) & (self.column[splits] < inputs)).all()
+        )
+
 
 def runs_on_gpu(device: torch.device) -> bool:
-    return device.type == "cuda" and bool(xgboost.build_info()["USE_CUDA"])
+    if device.type != "cuda":
+        return False
+    import xgboost
+
+    return bool(xgboost.build_info()["USE_CUDA"])
 
 
 @dataclass(frozen=True, eq=False)
 class Forest:
-    booster: xgboost.Booster
+    """`content` is XGBoost's own file, and `start` the log-odds that the trees are added to."""
+
+    content: bytes = field(repr=False)
+    nodes: _Nodes
+    start: float
+    settings: dict[str, str]
+
+    @classmethod
+    def of(cls, booster: "xgboost.Booster") -> Self:
+        return cls.load(bytes(booster.save_raw("ubj")))
 
     @classmethod
     def load(cls, content: bytes) -> Self:
-        return cls(xgboost.Booster(model_file=bytearray(content)))
+        model = read_ubjson(content)["learner"]
+        nodes = _Nodes.of(model["gradient_booster"]["model"]["trees"])
+        stated = model["learner_model_param"]
+        # Rounded as XGBoost does.
+        [chance] = np.array(json.loads(stated["base_score"]), np.float32)
+        if not (0 < chance < 1 and nodes.are_trees(int(stated["num_feature"]))):
+            raise ValueError("These are not the trees of a classifier.")
+        return cls(content, nodes, -math.log(1 / chance - 1), model["attributes"])
 
     def save(self, **settings: object) -> bytes:
-        self.booster.set_attr(**{name: json.dumps(each) for name, each in settings.items()})
-        return bytes(self.booster.save_raw("ubj"))
+        booster = self._booster()
+        booster.set_attr(**{name: json.dumps(each) for name, each in settings.items()})
+        return bytes(booster.save_raw("ubj"))
 
     def saved(self, name: str) -> Any:
         """One of the settings that it was saved with."""
-        return json.loads(self.booster.attributes()[name] or "")
+        return json.loads(self.settings[name])
 
     def margins(self, columns: Callable[[slice], Array], count: int, device: torch.device) -> Array:
         """(count,) float32 log-odds. `columns` gives a block of the rows as (inputs, rows)."""
-        nodes, start = self._on_cpu
-        found, on_gpu = np.full(count, start, np.float32), runs_on_gpu(device)
+        found, on_gpu = np.full(count, self.start, np.float32), runs_on_gpu(device)
 
         def predict(block: slice) -> None:
             if on_gpu:
                 found[block] = self._predict_on_gpu(columns(block).T, output_margin=True)
             else:
-                _add_trees(nodes, np.ascontiguousarray(columns(block)), found[block])
+                _add_trees(self.nodes, np.ascontiguousarray(columns(block)), found[block])
 
         on_all_cores(predict, row_blocks(count, ROWS_PER_BLOCK))
         return found
@@ -93,7 +132,7 @@ class Forest:
         """(rows, inputs) exact TreeSHAP values."""
         if runs_on_gpu(device):
             return self._predict_on_gpu(rows, pred_contribs=True)[:, :-1]
-        nodes, found = self._on_cpu[0], np.empty(rows.shape, np.float32)
+        nodes, found = self.nodes, np.empty(rows.shape, np.float32)
         # A tree is at most as deep as this. Gauss's rule is exact with half as many points.
         deepest = _deepest(nodes)
         points, weights = np.polynomial.legendre.leggauss(deepest // 2 + 1)
@@ -108,21 +147,21 @@ class Forest:
         return found
 
     def _predict_on_gpu(self, rows: Array, **kind: Any) -> Array:
+        import xgboost
+
         # From the host's memory, as XGBoost needs CuPy to take a tensor.
         return self._on_gpu.predict(xgboost.DMatrix(np.ascontiguousarray(rows)), **kind)
 
     @cached_property
-    def _on_gpu(self) -> xgboost.Booster:
-        booster = self.booster.copy()
+    def _on_gpu(self) -> "xgboost.Booster":
+        booster = self._booster()
         booster.set_param("device", "cuda")
         return booster
 
-    @cached_property
-    def _on_cpu(self) -> tuple[_Nodes, float]:
-        """The nodes, and the log-odds that the trees are added to, rounded as XGBoost does."""
-        model = json.loads(self.booster.save_raw("json"))["learner"]
-        [chance] = np.array(json.loads(model["learner_model_param"]["base_score"]), np.float32)
-        return _Nodes.of(model["gradient_booster"]["model"]["trees"]), -math.log(1 / chance - 1)
+    def _booster(self) -> "xgboost.Booster":
+        import xgboost
+
+        return xgboost.Booster(model_file=bytearray(self.content))
 
 
 def _deepest(nodes: _Nodes) -> int:

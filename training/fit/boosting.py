@@ -75,4 +75,4 @@ def boost_transfers(
 def fit_trees(
     rows: Tensor, label: Array, weight: Array, inputs: TreeInputs, seed: int, effort: float = 1
 ) -> Trees:
-    return Trees(Forest(boost(rows.cpu().numpy(), label, seed, weight, effort)), inputs)
+    return Trees(Forest.of(boost(rows.cpu().numpy(), label, seed, weight, effort)), inputs)

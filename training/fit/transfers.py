@@ -150,7 +150,7 @@ class TransferFitter:
 
     def _boost(self, rows: Array, edges: Array, examples: Examples, haste: int = 1) -> Forest:
         label, weight = examples.label[edges], examples.weight[edges]
-        return Forest(boost_transfers(rows, label, weight, self.seed, haste))
+        return Forest.of(boost_transfers(rows, label, weight, self.seed, haste))
 
 
 def _sampled(edges: Array, examples: Examples) -> Array:

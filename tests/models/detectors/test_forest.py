@@ -1,10 +1,13 @@
 """The CPU's kernels against XGBoost's own predictions."""
 
+import json
+
 import numpy as np
 import pytest
 import xgboost
 
 from sinktrace.models.detectors.forest import ROWS_PER_BLOCK, Forest
+from sinktrace.models.detectors.ubjson import read_ubjson
 from tests.graphs import CPU
 
 
@@ -25,7 +28,7 @@ def grown(depth, **parameters):
 )
 def test_margins_and_shares_are_xgboosts(shape):
     booster, rows = grown(**shape)
-    forest = Forest.load(Forest(booster).save())
+    forest = Forest.load(Forest.of(booster).save())
 
     margins = forest.margins(lambda block: rows[block].T, len(rows), CPU)
 
@@ -37,7 +40,7 @@ def test_margins_and_shares_are_xgboosts(shape):
 def test_the_calls_for_a_gpu_give_the_same(monkeypatch):
     """With no GPU, XGBoost warns and answers them on the CPU."""
     booster, rows = grown(3)
-    forest = Forest(booster)
+    forest = Forest.of(booster)
 
     def results():
         return forest.margins(lambda at: rows[at].T, len(rows), CPU), forest.shares(rows, CPU)
@@ -48,3 +51,45 @@ def test_the_calls_for_a_gpu_give_the_same(monkeypatch):
         for found, wanted in zip(results(), expected, strict=True):
             np.testing.assert_allclose(found, wanted, atol=1e-5)
     assert '"device":"cpu"' in booster.save_config()
+
+
+def test_the_file_is_read_as_xgboost_reads_it():
+    booster, _ = grown(3)
+    booster.set_attr(note="caf\u00e9")
+
+    def rounded(text):
+        return json.loads(text, parse_float=lambda digits: float(np.float32(digits)))
+
+    found = read_ubjson(bytes(booster.save_raw("ubj")))
+
+    assert rounded(json.dumps(found, default=np.ndarray.tolist)) == rounded(
+        booster.save_raw("json")
+    )
+
+
+def test_a_file_that_is_cut_short_or_runs_on_is_refused():
+    content = Forest.of(grown(1)[0]).save()
+    for damaged in (*(content[:end] for end in range(0, len(content), 97)), content + b"Z"):
+        with pytest.raises(ValueError):
+            Forest.load(damaged)
+
+
+@pytest.mark.parametrize(
+    ("name", "node", "value"),
+    [
+        ("left_children", 0, 0),
+        ("left_children", 0, 2),
+        ("left_children", 0, -1),
+        ("right_children", 0, 3),
+        ("parents", 1, 1),
+        ("split_indices", 0, 4),
+        ("split_indices", 0, -1),
+    ],
+)
+def test_trees_that_point_astray_are_refused(name, node, value):
+    content = bytearray(Forest.of(grown(1)[0]).save())
+    # The arrays are views of the content.
+    read_ubjson(content)["learner"]["gradient_booster"]["model"]["trees"][0][name][node] = value
+
+    with pytest.raises(ValueError, match="not the trees"):
+        Forest.load(bytes(content))
