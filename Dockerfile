@@ -26,7 +26,11 @@ RUN python -m venv /opt/sinktrace && case "$DEVICE" in \
 
 FROM torch AS environment
 COPY --from=wheel /source/dist /dist
-RUN pip install --constraint /constraints.txt /dist/*.whl
+ARG DEVICE=cpu
+# In two steps, as XGBoost's CUDA build must be written over its CPU build.
+RUN pip install --constraint /constraints.txt /dist/*.whl && if [ "$DEVICE" = cuda ]; then \
+    pip install --constraint /constraints.txt "$(echo /dist/*.whl)[gpu]" \
+    && python -c "import xgboost; assert xgboost.build_info()['USE_CUDA']"; fi
 
 FROM base
 RUN useradd --uid 10001 --create-home sinktrace \

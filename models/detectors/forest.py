@@ -6,10 +6,12 @@ never imports XGBoost, which is slow to load.
 """
 
 import json
+import logging
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -27,6 +29,10 @@ if TYPE_CHECKING:
 # No power of two, at which the columns would crowd into the same few places in the cache.
 ROWS_PER_BLOCK = 2000
 _ROWS_AT_ONCE = 256
+# XGBoost's errors name their source file first, and then CUDA's code and words.
+_CUDA_WORDS = re.compile(r"\bcudaError\w+: (.+)")
+
+_log = logging.getLogger(__name__)
 
 
 class _Nodes(NamedTuple):
@@ -75,11 +81,20 @@ class _Nodes(NamedTuple):
 
 
 def runs_on_gpu(device: torch.device) -> bool:
-    if device.type != "cuda":
-        return False
+    return device.type == "cuda" and _has_cuda_build()
+
+
+@cache
+def _has_cuda_build() -> bool:
     import xgboost
 
-    return bool(xgboost.build_info()["USE_CUDA"])
+    if not (has_it := bool(xgboost.build_info()["USE_CUDA"])):
+        _log.warning(
+            "The trees run on the CPU, as this is XGBoost's CPU build. For the GPU, run: "
+            "pip install --force-reinstall --no-deps xgboost-cu13==%s",
+            xgboost.__version__,
+        )
+    return has_it
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,7 +165,13 @@ class Forest:
         import xgboost
 
         # From the host's memory, as XGBoost needs CuPy to take a tensor.
-        return self._on_gpu.predict(xgboost.DMatrix(np.ascontiguousarray(rows)), **kind)
+        try:
+            return self._on_gpu.predict(xgboost.DMatrix(np.ascontiguousarray(rows)), **kind)
+        except xgboost.core.XGBoostError as error:
+            if words := _CUDA_WORDS.search(str(error)):
+                # As PyTorch words it, so that it is retried or reported as PyTorch's are.
+                raise RuntimeError(f"CUDA error: {words[1]}") from error
+            raise
 
     @cached_property
     def _on_gpu(self) -> "xgboost.Booster":

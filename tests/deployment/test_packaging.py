@@ -33,7 +33,8 @@ def test_every_dependency_has_a_pin_within_its_range():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     lines = (ROOT / "constraints.txt").read_text().splitlines()
     pins = dict(line.split("==") for line in lines if not line.startswith("#"))
-    needed = map(Requirement, project["dependencies"] + project["optional-dependencies"]["dev"])
+    extras = project["optional-dependencies"]
+    needed = map(Requirement, project["dependencies"] + extras["dev"] + extras["gpu"])
     ranges = {
         canonicalize_name(r.name): r.specifier
         for r in needed

@@ -1,4 +1,4 @@
-"""The GPU tests, which need only the method: `pytest tests/models/test_devices.py`."""
+"""The GPU tests, which need only the method: `python -m benchmarks.gpu` runs them."""
 
 import subprocess
 import sys
@@ -6,9 +6,11 @@ import sys
 import numpy as np
 import pytest
 import torch
+import xgboost
 
 from sinktrace.models import device
 from sinktrace.models.bundle import load_bundle
+from sinktrace.models.detectors import forest
 from sinktrace.models.errors import DeviceError
 from sinktrace.models.graph import blocks
 from sinktrace.models.manifest import InputSchema
@@ -19,8 +21,14 @@ from sinktrace.training.settings import TrainSettings
 from sinktrace.training.train import train
 from tests.graphs import assert_same_scores, by_node, measured, random_graph
 from tests.models.conftest import simulated_with_features
+from tests.models.detectors.test_forest import grown
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="PyTorch finds no GPU")
+needs_gpu_trees = pytest.mark.skipif(
+    not (torch.cuda.is_available() and xgboost.build_info()["USE_CUDA"]),
+    reason="there is no GPU, or this is XGBoost's CPU build",
+)
+CUDA = torch.device("cuda")
 
 # As c10/cuda/CUDAException.cpp and ATen/cuda/Exceptions.h word them.
 ADVICE = "For debugging consider passing CUDA_LAUNCH_BLOCKING=1"
@@ -99,6 +107,62 @@ def test_other_errors_are_not_and_only_cudas_words_are_quoted(monkeypatch, error
 
 
 @pytest.mark.parametrize(
+    ("words", "cause", "is_retried"),
+    [
+        # As src/common/device_vector.cu and common.cu word them.
+        (
+            "[12:00:00] device_vector.cu:23: Memory allocation error on worker 0: std::bad_alloc: "
+            "cudaErrorMemoryAllocation: out of memory\n- Free memory: 1MB\n- Requested memory: 2GB",
+            "CUDA error: out of memory",
+            True,
+        ),
+        (
+            "[12:00:00] common.cu:16: gpu_predictor.cu: 724: cudaErrorIllegalAddress: an illegal "
+            "memory access was encountered\nStack trace:",
+            ILLEGAL,
+            False,
+        ),
+        ("[12:00:00] learner.cc:1: Number of columns does not match", None, False),
+    ],
+)
+def test_xgboosts_cuda_errors_count_as_pytorchs_do(monkeypatch, words, cause, is_retried):
+    def predict(*arguments, **options):
+        raise xgboost.core.XGBoostError(words)
+
+    booster, rows = grown(1)
+    monkeypatch.setattr(forest, "runs_on_gpu", lambda _: True)
+    monkeypatch.setattr(xgboost.Booster, "predict", predict)
+    with xgboost.config_context(verbosity=0), pytest.raises((RuntimeError, ValueError)) as caught:
+        forest.Forest.of(booster).shares(rows, CUDA)
+    assert device.gpu_fault(caught.value) == cause
+    assert device.is_out_of_gpu_memory(caught.value) == is_retried
+
+
+@pytest.mark.skipif(xgboost.build_info()["USE_CUDA"], reason="this is XGBoost's CUDA build")
+def test_xgboosts_cpu_build_keeps_the_trees_on_the_cpu_and_says_so_once(caplog):
+    booster, rows = grown(3)
+    forest._has_cuda_build.cache_clear()
+    for _ in range(2):
+        margins = forest.Forest.of(booster).margins(lambda at: rows[at].T, len(rows), CUDA)
+    np.testing.assert_array_equal(margins, booster.inplace_predict(rows, predict_type="margin"))
+    [logged] = caplog.messages
+    assert f"xgboost-cu13=={xgboost.__version__}" in logged
+
+
+@needs_gpu_trees
+def test_cuda_runs_the_trees_as_the_cpu_does():
+    booster, rows = grown(5)
+    trees = forest.Forest.of(booster)
+    found, expected = (
+        (trees.margins(lambda at: rows[at].T, len(rows), each), trees.shares(rows, each))
+        for each in (CUDA, torch.device("cpu"))
+    )
+    assert '"device":"cuda' in trees._on_gpu.save_config()
+    for each, wanted in zip(found, expected, strict=True):
+        np.testing.assert_allclose(each, wanted, atol=1e-4)
+
+
+@pytest.mark.parametrize(
     ("gigabytes", "features", "size"),
     [(5, 0, 4000), (5, 165, 4000), (5, 660, 1000), (80, 165, 10_000), (0.625, 0, 500), (0, 0, 100)],
 )
@@ -145,7 +209,7 @@ def test_scoring_makes_no_tensor_on_the_default_device(detector, batch):
 def test_cuda_measures_as_the_cpu_does(seed):
     graph = random_graph(seed, nodes=400, edges=1500)
     inputs = InputSchema(uses_amounts=True, uses_times=True, soon=1.0)
-    on_gpu, on_cpu = Measured(graph, inputs, torch.device("cuda")), measured(graph)
+    on_gpu, on_cpu = Measured(graph, inputs, CUDA), measured(graph)
     for name in FAMILY_OF.keys() - {"sink_distance"}:
         assert on_gpu[name].is_cuda
         torch.testing.assert_close(on_gpu[name].cpu(), on_cpu[name], equal_nan=True)
