@@ -103,6 +103,7 @@ class Forest:
 
     content: bytes = field(repr=False)
     nodes: _Nodes
+    inputs: int
     start: float
     settings: dict[str, str]
 
@@ -117,9 +118,10 @@ class Forest:
         stated = model["learner_model_param"]
         # Rounded as XGBoost does.
         [chance] = np.array(json.loads(stated["base_score"]), np.float32)
-        if not (0 < chance < 1 and nodes.are_trees(int(stated["num_feature"]))):
+        inputs = int(stated["num_feature"])
+        if not (0 < chance < 1 and nodes.are_trees(inputs)):
             raise ValueError("These are not the trees of a classifier.")
-        return cls(content, nodes, -math.log(1 / chance - 1), model["attributes"])
+        return cls(content, nodes, inputs, -math.log(1 / chance - 1), model["attributes"])
 
     def save(self, **settings: object) -> bytes:
         booster = self._booster()
@@ -138,7 +140,7 @@ class Forest:
             if on_gpu:
                 found[block] = self._predict_on_gpu(columns(block).T, output_margin=True)
             else:
-                _add_trees(self.nodes, np.ascontiguousarray(columns(block)), found[block])
+                _add_trees(self.nodes, self._checked(columns(block)), found[block])
 
         on_all_cores(predict, row_blocks(count, ROWS_PER_BLOCK))
         return found
@@ -153,13 +155,18 @@ class Forest:
         points, weights = np.polynomial.legendre.leggauss(deepest // 2 + 1)
 
         def explain(block: slice) -> None:
-            columns = np.ascontiguousarray(rows[block].T)
+            columns = self._checked(rows[block].T)
             shares = np.zeros(columns.shape)
             _add_shares(nodes, deepest, (points + 1) / 2, weights / 2, columns, shares)
             found[block] = shares.T
 
         on_all_cores(explain, row_blocks(len(rows), _ROWS_AT_ONCE - 8))
         return found
+
+    def _checked(self, columns: Array) -> Array:
+        if len(columns) != self.inputs:
+            raise ValueError(f"The trees take {self.inputs} inputs, not {len(columns)}.")
+        return np.ascontiguousarray(columns, np.float32)
 
     def _predict_on_gpu(self, rows: Array, **kind: Any) -> Array:
         import xgboost

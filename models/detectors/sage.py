@@ -11,19 +11,16 @@ from torch.nn.functional import pad
 from sinktrace.models.detectors.base import BundleParts
 from sinktrace.models.detectors.encoding import Encoder
 from sinktrace.models.graph.adjacency import Neighbours, Relation
-from sinktrace.models.graph.blocks import cost_blocks, empty_table, row_blocks
+from sinktrace.models.graph.blocks import cost_blocks, empty_table, for_each_block, row_blocks
+from sinktrace.models.graph.means import mean_of
 from sinktrace.models.measures.neighbourhood import Path, Scope
 from sinktrace.models.measures.table import Rows, View, pick_rows
+from sinktrace.models.progress import portion
 
 ENCODED_PER_BLOCK = 1024
 ENTRIES_PER_BLOCK = 1 << 14
 UNDIRECTED: tuple[Relation, ...] = ("counterparties",)
 DIRECTED: tuple[Relation, ...] = ("payers", "payees")
-
-
-def mean_of(neighbours: Neighbours, table: Tensor) -> Tensor:
-    gathered, values = neighbours.gather(table)
-    return gathered.matrix(1 / gathered.degree.double()[gathered.owners]) @ values.double()
 
 
 @dataclass(frozen=True)
@@ -67,8 +64,11 @@ class Sage:
     def _encoded(self, view: View) -> Tensor:
         if self.encoder not in view.encoded:
             table = empty_table(view.node_count, self.hidden_weight.shape[2], view.derived.device)
-            for block in row_blocks(view.node_count, ENCODED_PER_BLOCK):
+
+            def encode(block: slice) -> None:
                 table[block] = self._encode(view, block)
+
+            for_each_block(encode, row_blocks(len(table), ENCODED_PER_BLOCK), table.device)
             view.encoded[self.encoder] = table
         return view.encoded[self.encoder]
 
@@ -78,32 +78,40 @@ class Sage:
         return pick_rows(self._encoded(view), rows)
 
     def _projected(self, view: View) -> Tensor:
-        """(nodes, slots, hidden). A mean commutes with a linear map, so it can come after."""
+        """(nodes, slots · hidden). A mean commutes with a linear map, so it can come after."""
         weight = self.hidden_weight.flatten(0, 1).T.float()
         projected = empty_table(view.node_count, weight.shape[1], weight.device)
-        for block in row_blocks(view.node_count):
+
+        def project(block: slice) -> None:
             inputs = self._encode(view, block)
             # BLAS rounds a ragged last block differently, so a score would depend on its row.
             whole = pad(inputs, (0, 0, 0, -len(inputs) % 256)) if len(inputs) % 256 else inputs
             projected[block] = (whole @ weight)[: len(inputs)]
-        return projected.view(view.node_count, *self.hidden_weight.shape[:2])
+
+        for_each_block(project, row_blocks(len(projected), ENCODED_PER_BLOCK), weight.device)
+        return projected
 
     def log_odds(self, view: View) -> Tensor:
         relations = [view.adjacency[relation] for relation in self.relations]
-        projected = self._projected(view) if self._is_linear(view) else None
+        is_linear, (_, hidden, width) = self._is_linear(view), self.hidden_weight.shape
+        with portion(0.4):
+            table = self._projected(view) if is_linear else self._encoded(view)
         votes = self.output_weight.new_empty(view.node_count, len(self.output_weight))
-        for block in cost_blocks(view.adjacency.counterparties.degree + 1, ENTRIES_PER_BLOCK):
-            around = [neighbours.take(block) for neighbours in relations]
-            if projected is None:
-                inputs = self._encoded(view)
-                state = inputs[block].double() @ self.hidden_weight[0].T
-                for weight, neighbours in zip(self.hidden_weight[1:], around, strict=True):
-                    state.addmm_(mean_of(neighbours, inputs), weight.T)
-            else:
-                state = projected[block, 0].double()
-                for slot, neighbours in enumerate(around, 1):
-                    state += mean_of(neighbours, projected[:, slot])
+
+        def vote(block: slice) -> None:
+            own = table[block, :hidden] if is_linear else table[block]
+            state = own.double() if is_linear else own.double() @ self.hidden_weight[0].T
+            for slot, neighbours in enumerate(relations, 1):
+                around = neighbours.take(block)
+                if is_linear:
+                    state += mean_of(around, table, range(slot * hidden, (slot + 1) * hidden))
+                else:
+                    state.addmm_(mean_of(around, table, range(width)), self.hidden_weight[slot].T)
             votes[block] = state.add_(self.hidden_bias).relu_() @ self.output_weight.T
+
+        blocks = cost_blocks(view.adjacency.counterparties.degree + 1, ENTRIES_PER_BLOCK)
+        with portion(0.6):
+            for_each_block(vote, blocks, table.device)
         total = self.output_bias + votes[:, 0]
         for slot, neighbours in enumerate(relations, 1):
             total += neighbours.mean(votes[:, slot, None].contiguous())[:, 0]

@@ -1,6 +1,6 @@
 """Cutting work into blocks, whose size bounds its memory and never changes its result."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -8,9 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sinktrace.models.cores import on_all_cores
 from sinktrace.models.device import is_out_of_gpu_memory
 from sinktrace.models.errors import DeviceError
 from sinktrace.models.graph.core import Array
+from sinktrace.models.progress import tracked
 
 Result = TypeVar("Result")
 
@@ -44,6 +46,17 @@ def host_blocks(ends: Array, budget: int) -> Iterator[slice]:
         stop = max(start + 1, int(np.searchsorted(ends, spent + budget, side="right")))
         yield slice(start, stop)
         start = stop
+
+
+def for_each_block(
+    work: Callable[[slice], None], blocks: Iterable[slice], device: torch.device
+) -> None:
+    """Side by side on a CPU. A GPU is filled by one block, and holds the memory of each."""
+    if device.type == "cpu":
+        on_all_cores(work, blocks)
+    else:
+        for block in tracked(list(blocks)):
+            work(block)
 
 
 def empty_table(rows: int, columns: int, device: torch.device) -> Tensor:

@@ -93,3 +93,9 @@ def test_trees_that_point_astray_are_refused(name, node, value):
 
     with pytest.raises(ValueError, match="not the trees"):
         Forest.load(bytes(content))
+
+
+def test_rows_of_another_width_are_refused():
+    booster, rows = grown(1)
+    with pytest.raises(ValueError, match="take 4 inputs, not 3"):
+        Forest.of(booster).margins(lambda at: rows[at, :3].T, len(rows), CPU)
