@@ -25,7 +25,7 @@ class Loads:
     folder: Path
 
     def elliptic(self, copies: int = 1) -> dict[str, Path]:
-        folder = self._made(f"elliptic-{copies}", lambda path: write_full_size(path, copies))
+        folder = self.made(f"elliptic-{copies}", lambda path: write_full_size(path, copies))
         names = {"edges": "edgelist", "nodes": "features"}
         return {kind: folder / ELLIPTIC.format(name) for kind, name in names.items()}
 
@@ -37,7 +37,7 @@ class Loads:
                 options = pyarrow.csv.ReadOptions(column_names=names.get(kind))
                 pq.write_table(pyarrow.csv.read_csv(file, options), path / f"{kind}.parquet")
 
-        folder = self._made("elliptic-parquet", write)
+        folder = self.made("elliptic-parquet", write)
         return {kind: folder / f"{kind}.parquet" for kind in ("edges", "nodes")}
 
     def elliptic_bundle(self, method: str) -> Path:
@@ -49,14 +49,14 @@ class Loads:
         def write(path: Path) -> None:
             pyarrow.csv.write_csv(SHAPES[shape](transfers), path)
 
-        return {"edges": self._made(f"{shape}-{transfers}.csv", write)}
+        return {"edges": self.made(f"{shape}-{transfers}.csv", write)}
 
     def ledger_bundle(self) -> Path:
         def write(path: Path) -> None:
             path.mkdir()
             simulate(5000, seed=0).write(path)
 
-        folder = self._made("simulated", write)
+        folder = self.made("simulated", write)
         files = {kind: folder / f"{kind}.csv" for kind in ("edges", "nodes", "labels")}
         return self._trained("ledger-auto", files)
 
@@ -65,9 +65,9 @@ class Loads:
             command = [COMMAND, "train", *as_options(files), *options, "--out", path]
             subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
-        return self._made(name, write)
+        return self.made(name, write)
 
-    def _made(self, name: str, write: Callable[[Path], None]) -> Path:
+    def made(self, name: str, write: Callable[[Path], None]) -> Path:
         path = self.folder / name
         if not path.exists():
             self.folder.mkdir(parents=True, exist_ok=True)

@@ -4,8 +4,7 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path, PurePosixPath
@@ -22,18 +21,20 @@ from sinktrace.app.keeping.history import files_in_use
 from sinktrace.app.kit.audit.log import COMMAND_LINE, record
 from sinktrace.app.kit.audit.tables import AuditHead
 from sinktrace.app.kit.context import Context
-from sinktrace.app.kit.database import Database, now
+from sinktrace.app.kit.database import now
 from sinktrace.app.kit.errors import ConflictError
 from sinktrace.app.kit.jobs.tables import Status
 from sinktrace.app.ledgers.files import hash_of
 from sinktrace.app.ledgers.tables import Ledger
-from sinktrace.app.migrations.upgrade import upgrade
-from sinktrace.app.operations.table_copy import copy_tables, is_empty
+from sinktrace.app.operations.snapshot import sqlite_file, take_snapshot
+from sinktrace.app.operations.table_copy import is_empty
 from sinktrace.app.rates.files import rates_folder
 from sinktrace.app.rates.tables import StoredRates
 from sinktrace.app.tracing.tables import Phase, Screening
 from sinktrace.app.trainings.tables import TrainingRun
 from sinktrace.app.watchlists.tables import ListVersion
+from sinktrace.models.cores import on_all_cores
+from sinktrace.models.progress import begin_stage, tracked
 
 MANIFEST, DATABASE, STORAGE = "backup.json", "database.sqlite", "storage"
 _LEDGERS = "ledgers/"
@@ -76,22 +77,13 @@ def back_up(context: Context, target: Path) -> BackupManifest:
 
 
 def file_hashes(folder: Path) -> dict[str, str]:
-    hashes = {}
-    for path in sorted(filter(Path.is_file, folder.rglob("*"))):
+    def digest(path: Path) -> str:
         with path.open("rb") as file:
-            hashes[str(path.relative_to(folder))] = hashlib.file_digest(file, "sha256").hexdigest()
-    return hashes
+            return hashlib.file_digest(file, "sha256").hexdigest()
 
-
-@contextmanager
-def sqlite_file(file: Path) -> Iterator[Database]:
-    """The file as a database at this release's schema."""
-    database = Database(sa.URL.create("sqlite", database=str(file)))
-    try:
-        upgrade(database)
-        yield database
-    finally:
-        database.engine.dispose()
+    paths = sorted(filter(Path.is_file, folder.rglob("*")))
+    names = [str(path.relative_to(folder)) for path in paths]
+    return dict(zip(names, on_all_cores(digest, paths), strict=True))
 
 
 def _fill(context: Context, folder: Path) -> BackupManifest:
@@ -100,12 +92,13 @@ def _fill(context: Context, folder: Path) -> BackupManifest:
     for _ in range(_TRIES):
         made_at = now()
         (folder / DATABASE).unlink(missing_ok=True)
-        with context.database.read() as live, sqlite_file(folder / DATABASE) as copy:
-            with copy.write() as session:
-                copy_tables(live.connection(), session.connection())
-            batches = live.execute(sa.select(sa.func.count(Batch.id))).scalar_one()
-            listed = _listed(live)
-            number, last_hash = live.execute(sa.select(AuditHead.number, AuditHead.hash)).one()
+        begin_stage("copying the database")
+        take_snapshot(context.database, folder / DATABASE)
+        with sqlite_file(folder / DATABASE) as copy, copy.read() as saved:
+            batches = saved.execute(sa.select(sa.func.count(Batch.id))).scalar_one()
+            listed = _listed(saved)
+            number, last_hash = saved.execute(sa.select(AuditHead.number, AuditHead.hash)).one()
+        begin_stage("copying the stored files")
         missing = _copy_files(context, listed, folder / STORAGE)
         with context.database.read() as live:
             deleted = listed - _listed(live)
@@ -116,7 +109,10 @@ def _fill(context: Context, folder: Path) -> BackupManifest:
                 "it is lost, add the rate table again, or put the file back from a backup."
             )
         if not deleted:
-            _check_ledgers(listed, hashes := file_hashes(folder))
+            begin_stage("hashing")
+            with ThreadPoolExecutor(1) as meanwhile:
+                meanwhile.submit(os.sync)
+                _check_ledgers(listed, hashes := file_hashes(folder))
             return BackupManifest(
                 release=version("sinktrace"),
                 made_at=made_at,
@@ -160,7 +156,7 @@ def _copy_files(context: Context, listed: set[str], folder: Path) -> set[str]:
     removable += ("screenings/",)
     # What is worked out from a ledger's file lies beside it.
     wanted = listed | {key.rpartition("/")[0] for key in listed if key.startswith(_LEDGERS)}
-    for key in context.storage.list_keys():
+    for key in tracked(context.storage.list_keys()):
         file, above = folder / key, {key, *map(str, PurePosixPath(key).parents)}
         if (key.startswith(removable) and wanted.isdisjoint(above)) or file.exists():
             continue

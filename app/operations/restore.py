@@ -20,23 +20,27 @@ from sinktrace.app.operations.backup import (
     STORAGE,
     BackupManifest,
     file_hashes,
-    sqlite_file,
 )
+from sinktrace.app.operations.snapshot import sqlite_file
 from sinktrace.app.operations.table_copy import copy_tables, is_empty
 from sinktrace.models.errors import InputError
+from sinktrace.models.progress import begin_stage, tracked
 
 
 def restore(context: Context, folder: Path) -> BackupManifest:
     """The rows come last, in one transaction, so a restore that is cut off can be run again."""
     with context.database.read() as session:
         _check_empty(session)
+    begin_stage("checking the backup")
     manifest, jobs = _checked_manifest(folder), JobQueue(context.database)
     # An earlier release's backup is upgraded on the way, which must not change the backup.
     with sqlite_file(shutil.copyfile(folder / DATABASE, context.scratch / DATABASE)) as saved:
-        for name in manifest.files:
+        begin_stage("copying the stored files")
+        for name in tracked(manifest.files):
             if name.startswith(f"{STORAGE}/"):
                 copy = shutil.copyfile(folder / name, context.scratch / "restored")
                 context.storage.move_in(copy, name.removeprefix(f"{STORAGE}/"))
+        begin_stage("copying the database")
         with saved.read() as source, context.database.write() as session:
             _check_empty(session)
             copy_tables(source.connection(), session.connection())

@@ -41,9 +41,9 @@ def environment(home, **settings):
     return inherited | {"SINKTRACE_HOME": str(home)} | given
 
 
-def run(home, *arguments, **settings):
+def run(home, *arguments, command=COMMAND, **settings):
     return subprocess.run(
-        [COMMAND, *map(str, arguments)],
+        [command, *map(str, arguments)],
         env=environment(home, **settings),
         capture_output=True,
         text=True,

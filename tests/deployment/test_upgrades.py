@@ -15,8 +15,8 @@ from sinktrace.app.cases.finding import find_case
 from sinktrace.app.cases.scheme.reading import scheme_of
 from sinktrace.app.kit.database import Database, node_key
 from sinktrace.app.migrations.upgrade import alembic_config, upgrade
-from sinktrace.app.operations.backup import sqlite_file
 from sinktrace.app.operations.restore import restore
+from sinktrace.app.operations.snapshot import sqlite_file
 from sinktrace.app.operations.table_copy import KEPT_TABLES
 from sinktrace.app.registry.lineage import load_history
 from sinktrace.app.registry.service import add_bundle, find_bundle

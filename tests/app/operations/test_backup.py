@@ -2,7 +2,7 @@ import shutil
 from contextlib import closing
 
 import pytest
-from sqlalchemy import delete, func, insert, select
+from sqlalchemy import delete, func, insert, inspect, select, text
 
 from sinktrace.app.alerts.tables import Alert
 from sinktrace.app.batches.deletion import delete_batch
@@ -11,11 +11,18 @@ from sinktrace.app.cases.finding import find_case, find_successor
 from sinktrace.app.cases.review.history import history_of
 from sinktrace.app.cases.review.regrouping import merge, split
 from sinktrace.app.cases.tables import Case
-from sinktrace.app.kit.audit.log import COMMAND_LINE
+from sinktrace.app.kit.audit.index import index_agrees
+from sinktrace.app.kit.audit.log import COMMAND_LINE, record
+from sinktrace.app.kit.audit.tables import AuditEntry
 from sinktrace.app.kit.errors import ConflictError
+from sinktrace.app.kit.files.tables import LooseFolder
+from sinktrace.app.kit.jobs.queue import JobQueue
 from sinktrace.app.kit.roles import Caller, Role
-from sinktrace.app.operations.backup import back_up
+from sinktrace.app.migrations.schema import METADATA
+from sinktrace.app.operations import snapshot, table_copy
+from sinktrace.app.operations.backup import DATABASE, MANIFEST, STORAGE, back_up
 from sinktrace.app.operations.restore import restore
+from sinktrace.app.operations.snapshot import sqlite_file
 from sinktrace.app.operations.table_copy import KEPT_TABLES, is_empty
 from sinktrace.models.errors import InputError
 from tests.app.harness import Service, run
@@ -106,6 +113,55 @@ def test_a_deleted_alerts_number_is_not_given_out_after_a_restore(
             back_up(service.context, tmp_path / str(number))
             restore((service := restored).context, tmp_path / str(number))
             assert next_number(restored) == number
+
+
+def test_a_backup_holds_nothing_of_running_processes(used_service, tmp_path):
+    JobQueue(used_service.context.database)
+    with used_service.context.database.write() as session:
+        session.add(LooseFolder(key="batches/half-stored", process="a-running-process"))
+    back_up(used_service.context, tmp_path / "saved")
+    assert {each.name for each in (tmp_path / "saved").iterdir()} == {MANIFEST, DATABASE, STORAGE}
+    assert b"a-running-process" not in (tmp_path / "saved" / DATABASE).read_bytes()
+    with sqlite_file(tmp_path / "saved" / DATABASE) as saved, saved.read() as session:
+        assert set(inspect(saved.engine).get_table_names()) == {*METADATA.tables, "alembic_version"}
+        assert session.scalar(text("PRAGMA integrity_check")) == "ok"
+
+
+def test_a_backup_is_of_one_moment_while_others_write(
+    used_service, on_servers, tmp_path, monkeypatch
+):
+    def write(_):
+        with there.context.database.write() as session:
+            record(session, COMMAND_LINE, "service.backup", "meanwhile")
+
+    back_up(used_service.context, tmp_path / "first")
+    monkeypatch.setattr(snapshot, "_STEPS_BETWEEN_LOOKS", 100)
+    with closing(Service(tmp_path / "there", **on_servers())) as on_postgresql:
+        restore(on_postgresql.context, tmp_path / "first")
+        for there, module in ((used_service, snapshot), (on_postgresql, table_copy)):
+            folder = tmp_path / module.__name__
+            monkeypatch.setattr(module, "reach", write)
+            head = back_up(there.context, folder).audit_head
+            with sqlite_file(folder / DATABASE) as saved, saved.read() as session:
+                last = session.scalars(select(AuditEntry).order_by(AuditEntry.number)).all()[-1]
+                assert f"{last.number}:{last.hash}" == head
+                assert index_agrees(session.connection())
+            with there.context.database.read() as session:
+                assert session.scalar(select(func.max(AuditEntry.number))) > last.number
+
+
+def test_a_restore_keeps_every_index_and_trigger(used_service, tmp_path):
+    def schema(service):
+        with service.context.database.read() as session:
+            rows = session.execute(text("SELECT tbl_name, sql FROM sqlite_master"))
+            assert len(session.execute(text("PRAGMA database_list")).all()) == 1
+            return {tuple(row) for row in rows if row.tbl_name in METADATA.tables}
+
+    back_up(used_service.context, tmp_path / "saved")
+    with closing(Service(tmp_path / "new", database_url="")) as new:
+        before = schema(new)
+        restore(new.context, tmp_path / "saved")
+        assert schema(new) == before
 
 
 def test_a_batch_deleted_meanwhile_is_left_out_whole(used_service, tmp_path, monkeypatch):

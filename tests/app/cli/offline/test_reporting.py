@@ -16,7 +16,7 @@ def sinktrace(command, data, *options):
     files = [f"--{kind}={data / kind}.csv" for kind in KINDS]
     result = CliRunner().invoke(cli, [command, *files, *map(str, options)], catch_exceptions=False)
     assert result.exit_code == 0, result.output
-    return result.output
+    return result.stdout
 
 
 @pytest.fixture(scope="module")
