@@ -25,7 +25,13 @@ from sinktrace.models.mentions import option
 from sinktrace.models.progress import begin_stage
 from sinktrace.models.scoring.conformance import has_values
 from sinktrace.models.scoring.look_back import look_back, with_new_after
-from sinktrace.models.scoring.ranking import SHARD_SIZE, ScoreOptions, Scores, ScoreSummary
+from sinktrace.models.scoring.ranking import (
+    SHARD_SIZE,
+    OnRanked,
+    ScoreOptions,
+    Scores,
+    ScoreSummary,
+)
 from sinktrace.models.scoring.scores import explain, plan_scoring, score_in_turn
 from sinktrace.models.scoring.stopwatch import Stopwatch
 from sinktrace.models.scoring.transfers import NO_TRANSFER_SCORES, edge_table
@@ -44,9 +50,10 @@ class PreparedBatch:
     plan: ScoreSummary
     watch: Stopwatch
 
-    def score(self) -> Scores:
+    def score(self, on_ranked: OnRanked | None = None) -> Scores:
         begin_stage("scoring")
-        return score_in_turn(self.bundle, self.reading.graph, self.shards, self.plan, self.watch)
+        graph = self.reading.graph
+        return score_in_turn(self.bundle, graph, self.shards, self.plan, self.watch, on_ranked)
 
 
 def read_for(

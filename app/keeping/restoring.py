@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from sinktrace.app.batches.files.case_links import StoredCaseLinks
 from sinktrace.app.batches.files.folders import kept_folder, restored_folder, result_folder
-from sinktrace.app.batches.files.graph import StoredGraph
+from sinktrace.app.batches.files.graph_writing import store_graph
 from sinktrace.app.batches.files.results import ResultFiles
 from sinktrace.app.batches.files.store import SCORES, ResultStore
 from sinktrace.app.batches.scoring.reading import prepare_stored_batch
@@ -29,6 +29,7 @@ from sinktrace.app.kit.jobs.queue import JobQueue
 from sinktrace.app.replay.comparing import compare_results
 from sinktrace.models.graph import Array
 from sinktrace.models.progress import begin_stage
+from sinktrace.models.scoring.ranking import Ranking
 
 _ACTION = "batch.restore"
 
@@ -53,11 +54,12 @@ def _restore(context: Context, restoration: Restoration) -> dict[str, Any]:
     begin_stage("storing")
     table, places = with_stored_ranks(stored, again.table)
     whole = ResultStore(context, batch.id, folder)
-    order, ranked = again.order[places], table["score"].to_numpy()
-    StoredGraph(context, batch.id, whole).store(graph, order, ranked, again.transfer_scores)
+    ranking = Ranking(again.order[places], table["score"].to_numpy(), again.transfer_scores)
+    store_graph(whole, graph, ranking)
     StoredCaseLinks(context, batch.id, whole).store(again.case_links)
     copy_other_files(context, kept_folder(batch.id), folder)
-    ResultFiles(context, batch.id, whole).store_scores(table)
+    ResultFiles(context, batch.id, whole).store_index(table["id"])
+    whole.rows(SCORES).write(table)
     return {}
 
 

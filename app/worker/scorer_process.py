@@ -32,6 +32,7 @@ _log = logging.getLogger(__name__)
 _IDLE_SECONDS = 0.5
 # Jobs that follow each other closely reuse the memory.
 _RELEASE_SECONDS = 5
+_SWITCH_SECONDS = 0.0002
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,8 @@ def _warm_up(settings: Settings) -> Ready:
     except SinktraceError as error:
         return Ready(str(error))
     importlib.import_module("sinktrace.training.pipeline")
+    # A thread that stores files needs the GIL often but briefly, and would wait 5 ms each time.
+    sys.setswitchinterval(_SWITCH_SECONDS)
     gc.freeze()  # What is loaded stays, and `release_memory` need not scan it after each job.
     return Ready()
 

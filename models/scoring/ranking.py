@@ -1,9 +1,10 @@
 """Ranking scores into a queue. Needs no PyTorch."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Literal, Self
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -75,6 +76,19 @@ class ScoreSummary(Record):
     def overflow_positions(self) -> range:
         """In the scores, counted from 0."""
         return range(self.queue_size, self.queue_size + self.overflow)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """What is known before any reason is. `order` gives the graph's nodes by rank, `score` follows
+    it, and `transfer_scores` follow the graph's edges."""
+
+    order: Array
+    score: Array
+    transfer_scores: Array | None = None
+
+
+OnRanked: TypeAlias = Callable[[Ranking], None]
 
 
 @dataclass(frozen=True)

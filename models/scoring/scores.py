@@ -29,6 +29,8 @@ from sinktrace.models.scoring.conformance import Conformed, conform
 from sinktrace.models.scoring.drift import SAMPLED_NODES, sample_measures
 from sinktrace.models.scoring.ranking import (
     SHARD_SIZE,
+    OnRanked,
+    Ranking,
     ScoreOptions,
     Scores,
     ScoreSummary,
@@ -111,7 +113,11 @@ def plan_scoring(
 
 
 def score_shard(
-    model: RiskModel, graph: Graph, plan: ScoreSummary, watch: Stopwatch
+    model: RiskModel,
+    graph: Graph,
+    plan: ScoreSummary,
+    watch: Stopwatch,
+    on_ranked: OnRanked | None = None,
 ) -> ShardScores:
     eligible = graph.eligible
     share = int(eligible.sum()) / max(plan.eligible_count, 1)
@@ -125,6 +131,8 @@ def score_shard(
             transfer_scores = model.transfer_scores(view)
         with watch.stage("ranking"):
             order = rank_order(scores, graph.ids, eligible)
+            if on_ranked:
+                on_ranked(Ranking(order, scores[order], transfer_scores))
             payers, payees = (view.adjacency[side].degree.cpu().numpy() for side in DIRECTED)
             roles = role_codes(payers, payees, view.adjacency.pays.diagonal())
             columns = {
@@ -172,7 +180,9 @@ def _padded(column: pa.ChunkedArray, length: int) -> pa.ListArray:
     return pa.ListArray.from_arrays(offsets, lists.values)
 
 
-def _in_graph_order(edges: Sequence[Array], scored: Sequence[ShardScores]) -> Array:
+def _in_graph_order(edges: Sequence[Array], scored: Sequence[ShardScores]) -> Array | None:
+    if len(scored) == 1:
+        return scored[0].transfer_scores
     merged = np.empty(sum(map(len, edges)), np.float32)
     for at, each in zip(edges, scored, strict=True):
         merged[at] = each.transfer_scores
@@ -188,6 +198,7 @@ def merge_shards(
     scored: Sequence[ShardScores],
     graph_of: Callable[[int], Graph],
     watch: Stopwatch,
+    on_ranked: OnRanked | None = None,
 ) -> Scores:
     """`nodes` and `edges` place each shard in the `whole` graph; only transfer scores need `edges`.
     `graph_of` is asked only for a shard that has more of the queue than it explained."""
@@ -195,12 +206,15 @@ def merge_shards(
     with watch.stage("ranking"):
         table = pa.concat_tables(each.table for each in scored).combine_chunks()
         score, rows = table["score"].to_numpy(), np.arange(len(table))
+        order = np.concatenate(
+            [at[each.table["node"].to_numpy()] for at, each in zip(nodes, scored, strict=True)]
+        )
+        transfer_scores = _in_graph_order(edges, scored) if plan.transfers_scored else None
         if len(scored) > 1:
             rows = rank_order(score, table["id"], table["eligible"].to_numpy())
-        positions = [
-            at[each.table["node"].to_numpy()] for at, each in zip(nodes, scored, strict=True)
-        ]
-        table, score = table.take(rows), score[rows]
+            table, score, order = table.take(rows), score[rows], order[rows]
+        if on_ranked:
+            on_ranked(Ranking(order, score, transfer_scores))
     with watch.stage("reasons"):
         risky = int((score[: plan.eligible_count] >= spec.risk_threshold).sum())
         first = rows[: plan.explained(risky)]
@@ -227,10 +241,9 @@ def merge_shards(
         "role": pa.array(list(ROLES)).take(table["role"]),
     }
     measures = pa.concat_tables(each.measures for each in scored)
-    transfer_scores = _in_graph_order(edges, scored) if plan.transfers_scored else None
-    order = np.concatenate(positions)[rows]
     with watch.stage("ranking"):
-        place = np.argsort(order)
+        place = np.empty_like(order)
+        place[order] = np.arange(len(order))
         suspicion = Suspicion(
             score[place],
             place < queued,
@@ -247,14 +260,21 @@ def merge_shards(
 
 
 def score_in_turn(
-    bundle: Bundle, graph: Graph, shards: Shards, plan: ScoreSummary, watch: Stopwatch
+    bundle: Bundle,
+    graph: Graph,
+    shards: Shards,
+    plan: ScoreSummary,
+    watch: Stopwatch,
+    on_ranked: OnRanked | None = None,
 ) -> Scores:
+    """`on_ranked` hears of the whole graph's ranking as soon as there is one."""
+    early, late = (on_ranked, None) if len(shards) == 1 else (None, on_ranked)
     with portion(0.9):
         numbers = tracked(range(len(shards)))
-        scored = [score_shard(bundle.model, shards[n], plan, watch) for n in numbers]
+        scored = [score_shard(bundle.model, shards[n], plan, watch, early) for n in numbers]
     with portion(0.1):
         return merge_shards(
-            bundle, graph, plan, shards.nodes, shards.edges, scored, shards.__getitem__, watch
+            bundle, graph, plan, shards.nodes, shards.edges, scored, shards.__getitem__, watch, late
         )
 
 

@@ -25,13 +25,10 @@ class ResultFiles:
     def __init__(self, context: Context, batch_id: str, store: ResultStore | None = None) -> None:
         self._store = store or ResultStore(context, batch_id)
 
-    def store(self, scores: pa.Table, set_aside: pa.Table) -> None:
-        self.rows(SET_ASIDE).write(set_aside)
-        self.store_scores(scores)
-
-    def store_scores(self, scores: pa.Table) -> None:
-        self.rows(RANKS_BY_ID).write(scores.select(["id", "rank"]).sort_by("id"))
-        self.rows(SCORES).write(scores)
+    def store_index(self, ids: pa.Array | pa.ChunkedArray) -> None:
+        """`ids` are by rank."""
+        order = pc.sort_indices(ids).cast(pa.int64())
+        self.rows(RANKS_BY_ID).write(pa.table({"id": ids.take(order), "rank": pc.add(order, 1)}))
 
     def store_measures(self, sample: pa.Table) -> None:
         """`sample` comes from `sample_measures`, and spares the drift check a second reading."""
@@ -69,6 +66,9 @@ class ResultFiles:
     def ranks_of(self, ids: pa.Array) -> pa.Array:
         """Null for an id that is no node's, or is thinned away."""
         index = self.rows(RANKS_BY_ID).held()
+        # Arrow hashes the set that it looks in, which had better be the smaller.
+        if len(ids) < len(index):
+            index = index.filter(pc.is_in(index["id"], ids))
         return index["rank"].take(pc.index_in(ids, index["id"])).combine_chunks()
 
     def rows(self, name: str) -> ResultRows:

@@ -1,22 +1,16 @@
 """Scoring a stored batch."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from typing import Any
 
 from sqlalchemy.orm import Session
 
 from sinktrace.app.batches.events import BatchDone, BatchScored, TimeToCatchUp
-from sinktrace.app.batches.files.case_links import StoredCaseLinks
 from sinktrace.app.batches.files.folders import batch_folder, result_folder
-from sinktrace.app.batches.files.graph import StoredGraph
-from sinktrace.app.batches.files.results import ResultFiles
-from sinktrace.app.batches.files.summaries import store_summary_context
-from sinktrace.app.batches.files.top_transfers import store_top_transfers
 from sinktrace.app.batches.scoring.in_ledger import advice_on_mismatch
 from sinktrace.app.batches.scoring.previews import previews_on_failure
 from sinktrace.app.batches.scoring.reading import prepare_stored_batch
+from sinktrace.app.batches.scoring.storing import ResultWriter, result_writer
 from sinktrace.app.batches.shards.splitting import (
     MERGING,
     can_merge,
@@ -37,7 +31,6 @@ from sinktrace.app.ledgers.adding import add_upload
 from sinktrace.app.ledgers.tables import upload_folder
 from sinktrace.app.ledgers.turns import give_up_turn, must_give_way, resume_in_turn
 from sinktrace.app.registry.service import loaded_bundle
-from sinktrace.ingest.reader import Reading
 from sinktrace.models.progress import begin_stage
 from sinktrace.models.scoring.ranking import Scores
 from sinktrace.models.scoring.stopwatch import Stopwatch
@@ -62,44 +55,32 @@ def _score(context: Context, batch: Batch) -> dict[str, Any] | Waiting:
         begin_stage("sharing out its shards")
         plan = prepared.plan.model_copy(update={"seconds": watch.seconds})
         return Waiting(hand_out(context, batch, reading, prepared.shards, plan))
-    scores = prepared.score()
-    # The features are most of a batch's memory, and storing needs none of them.
-    del prepared
-    reading = replace(reading, graph=replace(reading.graph, features=None))
-    return _store(context, batch, reading, scores, watch)
+    with result_writer(context, batch.id, reading) as writer:
+        scores = prepared.score(writer.begin)
+        del prepared, reading  # They hold the features.
+        return _store(context, batch, writer, scores, watch)
 
 
 def _merge(context: Context, batch: Batch, shards: Sequence[Shard]) -> dict[str, Any]:
     begin_stage(MERGING)
     bundle, watch = loaded_bundle(context, batch.bundle_version), Stopwatch()
-    return _store(context, batch, *gather(context, bundle, shards, watch), watch)
+    reading, scores = gather(context, bundle, shards, watch)
+    with result_writer(context, batch.id, reading) as writer:
+        return _store(context, batch, writer, scores, watch)
 
 
 def _store(
-    context: Context, batch: Batch, reading: Reading, scores: Scores, watch: Stopwatch
+    context: Context, batch: Batch, writer: ResultWriter, scores: Scores, watch: Stopwatch
 ) -> dict[str, Any]:
     begin_stage("storing")
-    with watch.stage("storing"), ThreadPoolExecutor(1) as other_core:
-        graph = other_core.submit(
-            StoredGraph(context, batch.id).store,
-            reading.graph,
-            scores.order,
-            scores.table["score"].to_numpy(),
-            scores.transfer_scores,
-        )
-        results = ResultFiles(context, batch.id)
-        results.store(scores.table, reading.set_aside)
-        results.store_measures(scores.measures)
-        StoredCaseLinks(context, batch.id).store(scores.case_links)
-        store_summary_context(context, batch.id, reading.graph)
-        graph.result()
-        if scores.summary.transfers_scored and scores.summary.queue_size:
-            store_top_transfers(context, batch.id, scores.summary.queue_size)
+    with watch.stage("storing"):
+        writer.finish(scores)
+    report = writer.reading.report
     begin_stage("opening alerts")
-    context.database.announce(BatchScored(context, batch, scores.summary, reading.report))
+    context.database.announce(BatchScored(context, batch, scores.summary, report))
     return {
         "summary": scores.summary.model_dump(mode="json") | {"seconds": watch.seconds},
-        "read_report": reading.report.model_dump(mode="json"),
+        "read_report": report.model_dump(mode="json"),
     }
 
 

@@ -1,6 +1,7 @@
 """A stored Parquet file whose rows are read by position, a row group at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,26 @@ class RowFile:
     def write(self, table: pa.Table) -> None:
         self._write(table)
 
+    @contextmanager
+    def appending(
+        self, schema: pa.Schema, **options: object
+    ) -> Iterator[Callable[[pa.Table], None]]:
+        """Gives a function that adds rows, for a file too large to be held whole."""
+        left = schema.empty_table()
+
+        def append(rows: pa.Table) -> None:
+            nonlocal left
+            left = pa.concat_tables([left, rows])
+            # Only the last group may be short.
+            if whole := len(left) - len(left) % ROWS_PER_GROUP:
+                writer.write_table(left.slice(0, whole), ROWS_PER_GROUP)
+                left = left.slice(whole)
+
+        with self._writer(schema, **options) as writer:
+            yield append
+            if len(left):
+                writer.write_table(left)
+
     def write_small(self, table: pa.Table) -> None:
         """For a file that is kept for years and seldom read."""
         whole = [each.name for each in table.schema if pa.types.is_integer(each.type)]
@@ -32,11 +53,17 @@ class RowFile:
         self._write(table, compression="zstd", compression_level=9, **options)
 
     def _write(self, table: pa.Table, **options: object) -> None:
+        with self._writer(table.schema, **options) as writer:
+            writer.write_table(table, ROWS_PER_GROUP)
+
+    @contextmanager
+    def _writer(self, schema: pa.Schema, **options: object) -> Iterator[pq.ParquetWriter]:
+        # Nearly every value is distinct, so dictionaries would only cost time. So would the
+        # statistics of any column but the one that is searched.
+        options |= {"use_dictionary": False, "write_statistics": ["id"]}
         with scratch_file(self.context.scratch) as file:
-            # Nearly every value is distinct, so dictionaries would only cost time.
-            pq.write_table(
-                table, file, row_group_size=ROWS_PER_GROUP, use_dictionary=False, **options
-            )
+            with pq.ParquetWriter(file, schema, **options) as writer:
+                yield writer
             self.context.storage.move_in(file, self.key)
 
     def write_text(self, table: pa.Table, order: Array) -> None:
@@ -44,12 +71,9 @@ class RowFile:
         # Otherwise each `take` would join the chunks anew.
         table = table.combine_chunks()
         # Snappy cannot shrink a hash, and zstd halves one that is in hexadecimal.
-        options = {"compression": "zstd", "use_dictionary": False, "write_statistics": False}
-        with scratch_file(self.context.scratch) as file:
-            with pq.ParquetWriter(file, table.schema, **options) as writer:
-                for start in range(0, len(order), TEXT_ROWS_PER_GROUP):
-                    writer.write_table(table.take(order[start : start + TEXT_ROWS_PER_GROUP]))
-            self.context.storage.move_in(file, self.key)
+        with self._writer(table.schema, compression="zstd") as writer:
+            for start in range(0, len(order), TEXT_ROWS_PER_GROUP):
+                writer.write_table(table.take(order[start : start + TEXT_ROWS_PER_GROUP]))
 
     def metadata(self) -> pq.FileMetaData:
         with self.context.storage.open(self.key) as file:

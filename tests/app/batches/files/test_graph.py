@@ -4,9 +4,12 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from sinktrace.app.batches.files import graph_writing
 from sinktrace.app.batches.files import top_transfers as top_files
 from sinktrace.app.batches.files.graph import Links, StoredGraph
+from sinktrace.app.batches.files.graph_writing import store_graph
 from sinktrace.app.batches.files.results import ResultFiles
+from sinktrace.app.batches.files.store import SCORES, ResultStore
 from sinktrace.app.batches.tables import Batch
 from sinktrace.app.home import open_context
 from sinktrace.app.kit.files import row_files
@@ -14,7 +17,7 @@ from sinktrace.app.kit.scratch import moved_to_disk
 from sinktrace.app.kit.settings import Settings
 from sinktrace.models.graph import Graph
 from sinktrace.models.graph.arrow_file import read_graph_file, write_graph
-from sinktrace.models.scoring.ranking import ScoreSummary
+from sinktrace.models.scoring.ranking import Ranking, ScoreSummary
 from sinktrace.models.scoring.transfers import top_transfers
 from tests.graphs import graph_of
 
@@ -25,6 +28,7 @@ NAN = float("nan")
 def context(tmp_path, monkeypatch):
     for name, rows in {"ROWS_PER_GROUP": 3, "TEXT_ROWS_PER_GROUP": 4, "_ROWS_IN_MEMORY": 8}.items():
         monkeypatch.setattr(row_files, name, rows)
+    monkeypatch.setattr(graph_writing, "_EDGES_AT_ONCE", 4)
     with open_context(Settings(home=tmp_path, database_url=None, storage_url=None)) as context:
         yield context
 
@@ -43,14 +47,15 @@ def stored(context):
         attributes=pa.table({"name": ["Ann", "Bo", None, "Di"]}),
     )
     files = StoredGraph(context, "batch")
-    files.store(graph, np.array([2, 0, 1, 3]), np.ones(4))
+    store_graph(ResultStore(context, "batch"), graph, Ranking(np.array([2, 0, 1, 3]), np.ones(4)))
     return files
 
 
 def test_a_counterparty_that_cannot_be_queued_is_shown_by_its_score(context):
     graph = graph_of(("a", "active"), ("a", "idle"), ("a", "outside"))
     files = StoredGraph(context, "batch")
-    files.store(graph, np.arange(4), np.array([0.8, 0.1, 0.9, 0.05]))
+    ranking = Ranking(np.arange(4), np.array([0.8, 0.1, 0.9, 0.05]))
+    store_graph(ResultStore(context, "batch"), graph, ranking)
 
     assert [row["rank"] for row in files.links([1], "out", 2)[1].shown] == [3, 2]
     assert files.transfers(1, "out")["rank"].to_pylist() == [3, 2, 4]
@@ -104,7 +109,8 @@ def test_details_are_stored_once_and_found_from_both_ends(context, tmp_path):
     # This is how a batch that was scored in shards reaches the worker that stores it.
     write_graph(replace(graph, details=details), tmp_path / "whole")
     files = StoredGraph(context, "batch")
-    files.store(read_graph_file(tmp_path / "whole"), np.arange(12), np.ones(12))
+    ranking = Ranking(np.arange(12), np.ones(12))
+    store_graph(ResultStore(context, "batch"), read_graph_file(tmp_path / "whole"), ranking)
 
     assert len(ResultFiles(context, "batch").rows("details")) == count
     assert set(np.diff(files.transfers(1, "in")["detail"])) == {1}
@@ -129,8 +135,9 @@ def test_top_transfers_stored_or_picked_later_are_the_librarys_even_in_ties(cont
     batch = Batch(id="top-transfers", summary=summary)
 
     ranked = pa.table({"id": ids.take(order), "rank": np.arange(1, 31)})
-    ResultFiles(context, batch.id).store(ranked, pa.table({"line": [1]}))
-    StoredGraph(context, batch.id).store(graph, order, np.ones(len(order)), scores)
+    store = ResultStore(context, batch.id)
+    store.rows(SCORES).write(ranked)
+    store_graph(store, graph, Ranking(order, np.ones(len(order)), scores))
     top_files.store_top_transfers(context, batch.id, summary.queue_size)
 
     names = ("reference", "counterparty", "direction", "amount", "score")
