@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from benchmarks.full_size import write_full_size
 from benchmarks.public_data import ELLIPTIC
+from benchmarks.released import unpack
 from benchmarks.shapes import SHAPES
 from sinktrace.training.data.simulate import simulate
 
@@ -52,17 +53,28 @@ class Loads:
         return {"edges": self.made(f"{shape}-{transfers}.csv", write)}
 
     def ledger_bundle(self) -> Path:
+        return self._trained("ledger-auto", self._simulated())
+
+    def released_command(self) -> Path:
+        return self.made("release-0.1.0", unpack) / "sinktrace"
+
+    def released_bundle(self) -> Path:
+        """What 0.1.0 trains by default on the same transfers."""
+        return self._trained("ledger-010", self._simulated(), program=self.released_command())
+
+    def _simulated(self) -> dict[str, Path]:
         def write(path: Path) -> None:
             path.mkdir()
             simulate(5000, seed=0).write(path)
 
         folder = self.made("simulated", write)
-        files = {kind: folder / f"{kind}.csv" for kind in ("edges", "nodes", "labels")}
-        return self._trained("ledger-auto", files)
+        return {kind: folder / f"{kind}.csv" for kind in ("edges", "nodes", "labels")}
 
-    def _trained(self, name: str, files: dict[str, Path], *options: str) -> Path:
+    def _trained(
+        self, name: str, files: dict[str, Path], *options: str, program: Path = COMMAND
+    ) -> Path:
         def write(path: Path) -> None:
-            command = [COMMAND, "train", *as_options(files), *options, "--out", path]
+            command = [program, "train", *as_options(files), *options, "--out", path]
             subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
         return self.made(name, write)

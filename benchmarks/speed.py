@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,7 +20,10 @@ import numpy as np
 
 from benchmarks.loads import COMMAND, WORK_FOLDER, Loads, as_options
 from benchmarks.public_data import ELLIPTIC, load
+from benchmarks.released import ReleasedService
+from benchmarks.shapes import SHAPES
 from benchmarks.warm_service import Timing, median_stages, warm_service
+from tests.app.harness import Service
 
 
 @dataclass(frozen=True)
@@ -65,27 +68,58 @@ def against_notebook(method: str, parquet: bool, setup: SpeedSetup) -> Iterator[
     yield f"{total / median(each.to_done for each in timings):.1f} times as fast"
 
 
-def tenfold(setup: SpeedSetup, bundle: Path, sizes: list[dict[str, Path]]) -> Iterator[str]:
+def batches(
+    setup: SpeedSetup,
+    bundle: Path,
+    inputs: dict[str, dict[str, Path]],
+    kind: Callable[[Path], Service] = Service,
+) -> Generator[str, None, list[float]]:
+    """Describes each input's timings on one service, and returns their medians."""
     medians = []
-    with warm_service(bundle, sizes[0], setup.loads.folder) as service:
-        for name, files in zip(("one", "ten"), sizes, strict=True):
+    with warm_service(bundle, next(iter(inputs.values())), setup.loads.folder, kind) as service:
+        for name, files in inputs.items():
             timings = []
             for _ in range(setup.runs):
                 timings.append(service.score(files))
                 service.settle(timings[-1])
             medians.append(median(each.to_done for each in timings))
             yield f"{name}: {described(timings, service.scorer_gigabytes())}"
-    yield f"{medians[1] / medians[0]:.1f} times as long"
+    return medians
 
 
-def ten_copies(method: str, setup: SpeedSetup) -> Iterator[str]:
+def ten_copies(setup: SpeedSetup) -> Iterator[str]:
     loads = setup.loads
-    return tenfold(setup, loads.elliptic_bundle(method), [loads.elliptic(), loads.elliptic(10)])
+    inputs = {"one": loads.elliptic(), "ten": loads.elliptic(10)}
+    one, ten = yield from batches(setup, loads.elliptic_bundle("paper"), inputs)
+    yield f"{ten / one:.1f} times as long"
 
 
 def ten_million(setup: SpeedSetup) -> Iterator[str]:
     loads = setup.loads
-    return tenfold(setup, loads.ledger_bundle(), [loads.ledger(10**6), loads.ledger(10**7)])
+    inputs = {"a million": loads.ledger(10**6), "ten million": loads.ledger(10**7)}
+    yield "release 0.1.0"
+    released = partial(ReleasedService, command=loads.released_command())
+    _, baseline = yield from batches(setup, loads.released_bundle(), inputs, released)
+    for name, bundle in both_bundles(loads).items():
+        yield name
+        one, ten = yield from batches(setup, bundle, inputs)
+        yield f"{baseline / ten:.2f} times as fast as 0.1.0; {ten / one:.1f} times a million"
+
+
+def both_bundles(loads: Loads) -> dict[str, Path]:
+    return {"default bundle": loads.ledger_bundle(), "bundle of 0.1.0": loads.released_bundle()}
+
+
+def shapes(setup: SpeedSetup) -> Iterator[str]:
+    inputs = {shape: setup.loads.ledger(10**6, shape) for shape in SHAPES}
+    inputs["dense, 4 million"] = setup.loads.ledger(4 * 10**6, "dense")
+    for name, bundle in both_bundles(setup.loads).items():
+        yield name
+        seconds = dict(zip(inputs, (yield from batches(setup, bundle, inputs)), strict=True))
+        yield (
+            f"dense is {seconds['dense'] / seconds['ledger']:.1f} times the ledger; "
+            f"4 million are {seconds['dense, 4 million'] / seconds['dense']:.1f} times a million"
+        )
 
 
 def small_batch(setup: SpeedSetup) -> Iterator[str]:
@@ -115,6 +149,21 @@ def cold_score(setup: SpeedSetup) -> Iterator[str]:
         runs = [run_measured([*command, f"--out={folder}/{n}.csv"]) for n in range(setup.runs)]
     _, seconds, gigabytes = zip(*runs, strict=True)
     yield f"{median(seconds):.2f} s, {max(gigabytes):.2f} GB"
+
+
+def cold_small(setup: SpeedSetup) -> Iterator[str]:
+    loads = setup.loads
+
+    def score(program: Path, bundle: Path) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            options = [f"--bundle={bundle}", *as_options(loads.ledger(1000))]
+            return run_measured([program, "score", *options, f"--out={folder}/scores.csv"])[1]
+
+    released = partial(score, loads.released_command(), loads.released_bundle())
+    for name, bundle in both_bundles(loads).items():
+        # The first runs compile.
+        score(COMMAND, bundle), released()
+        yield f"{name}: {in_turn(partial(score, COMMAND, bundle), released, 3 * setup.runs)}"
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -170,20 +219,24 @@ CASES: dict[str, Callable[[SpeedSetup], Iterator[str]]] = {
     "csv-paper": partial(against_notebook, "paper", False),
     "parquet-paper": partial(against_notebook, "paper", True),
     "csv-default": partial(against_notebook, "auto", False),
-    "ten-copies": partial(ten_copies, "paper"),
+    "ten-copies": ten_copies,
     "ten-million": ten_million,
+    "shapes": shapes,
     "small-batch": small_batch,
     "answers": answers,
     "cold-score": cold_score,
+    "cold-small": cold_small,
     "flow-features": flow_features,
     "training": training,
 }
 TARGETS = {
     "csv-paper": "4 times as fast, in 1 GB",
     "parquet-paper": "8 times as fast",
-    "csv-default": "2 times as fast",
+    "csv-default": "3 times as fast",
     "ten-copies": "12 times as long, in 3 GB",
-    "ten-million": "120 s and 12 times as long, in 6 GB",
+    "ten-million": "2 times as fast, in 4 GB and 11 times a million; 3 times with 0.1.0's bundle",
+    "shapes": "dense 3 times the ledger, and linear beyond for the default bundle",
+    "cold-small": "2 times as fast as 0.1.0",
     "small-batch": "0.5 s from upload to queue",
     "answers": "100 ms",
     "flow-features": "20 times as fast",

@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -88,8 +88,10 @@ class WarmService:
 
 
 @contextmanager
-def warm_service(bundle: Path, warm_up: dict[str, Path], work: Path) -> Iterator[WarmService]:
-    with tempfile.TemporaryDirectory(dir=work) as folder, closing(Service(Path(folder))) as service:
+def warm_service(
+    bundle: Path, warm_up: dict[str, Path], work: Path, kind: Callable[[Path], Service] = Service
+) -> Iterator[WarmService]:
+    with tempfile.TemporaryDirectory(dir=work) as folder, closing(kind(Path(folder))) as service:
         service.make_live(bundle)
         service.start()
         eventually(lambda: "is ready" in service.log.read_text())
