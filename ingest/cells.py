@@ -1,6 +1,7 @@
 """Cells of any Arrow type, and the place in a file that they came from."""
 
 import json
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -39,6 +40,8 @@ NO_ID = (
 )
 NOTHING = tuple(dict.fromkeys([*map(str.lower, NO_ID), "?", "na", "nat", "nil"]))
 _SPACES = " \t\r\n\u00a0\u2009\u202f\u3000\u200b\ufeff"
+# From this many cells our own table repays its loading, and from the second numba's as well.
+_MANY_CELLS, _WORTH_NUMBA = 2**18, 2**22
 
 
 def quoted(text: object, width: int = 70) -> str:
@@ -229,6 +232,13 @@ def with_plain_spaces(text: pa.Array) -> pa.Array:
 
 def distinct(text: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, Array]:
     """The distinct values in order of appearance, and each cell's position among them."""
+    many = _MANY_CELLS if "numba" in sys.modules else _WORTH_NUMBA
+    if len(text) >= many and is_text(text) and not text.null_count:
+        from sinktrace.ingest.distinct import distinct_of_many
+
+        return distinct_of_many(
+            text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text])
+        )
     encoded = pc.dictionary_encode(text)
     chunks = encoded.chunks if isinstance(encoded, pa.ChunkedArray) else [encoded]
     if not chunks:

@@ -13,7 +13,7 @@ from sinktrace.ingest.nodes import Nodes
 from sinktrace.ingest.notes import Parts, notes_on
 from sinktrace.ingest.options import ReadOptions
 from sinktrace.ingest.rates import Rates
-from sinktrace.ingest.repeats.identity import count_repeats
+from sinktrace.ingest.repeats.identity import count_parallel, count_repeats
 from sinktrace.ingest.report import (
     MOST_ASSETS,
     READER_VERSION,
@@ -54,8 +54,7 @@ def describe(
 ) -> ReadReport:
     """`graph` is of accounts, as the files are. `merged` is the one that the reading gives."""
     files = _files(graph, parts)
-    pairs = np.sort(merged.source.astype(np.int64) * merged.node_count + merged.target)
-    parallel = int(np.count_nonzero(pairs[1:] == pairs[:-1]))
+    parallel = count_parallel(merged)
     single_asset = graph.amount is not None and graph.edge_asset is None
     report = ReadReport(
         reader_version=READER_VERSION,

@@ -80,6 +80,8 @@ def read_edges(plans: list[Plan], options: ReadOptions, limits: Limits, check_da
             if len(files):
                 parts.append(_read_set(files))
         files.release()
+    # Arrow would keep the memory of the amounts' and times' text while the ids are numbered.
+    pa.default_memory_pool().release_unused()
     everything = FileSet([rows for files in sets for rows in files.files])
     if not len(everything):
         raise _empty(everything)

@@ -73,8 +73,10 @@ class _Parquet:
             partial(pq.ParquetFile, self.path, pre_buffer=False, buffer_size=2**16),
         )
         with opened(read_dictionary=names) as encoded, opened() as spelled_out:
+            schema = encoded.schema_arrow
+            texts = [name for name in names if pa.types.is_dictionary(schema.field(name).type)]
             for group in range(encoded.num_row_groups):
-                tops = islice(encoded.iter_batches(1, [group], names), 1)
+                tops = islice(encoded.iter_batches(1, [group], texts), 1) if texts else ()
                 longest = sum(_longest_entry(column) for top in tops for column in top.columns)
                 file = spelled_out if longest <= _SHORT_TEXT else encoded
                 for batch in file.iter_batches(self._batch_rows, [group], names):

@@ -20,6 +20,7 @@ from sinktrace.models.graph import Array
 from sinktrace.models.mentions import option
 
 CHUNK_BYTES = 4 * 2**20
+_BYTES_IN_CACHE = 2**18
 GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -68,10 +69,9 @@ class TextFile:
                 continue
             whole = not rest and end == len(piece)
             data, rest = piece if whole else rest + memoryview(piece)[:end], piece[end:]
-            count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-            chunk = Chunk(data, line, count)
+            chunk = Chunk(data, line, _count_lines(data))
             yield self._checked(chunk)
-            line += count
+            line += chunk.count
         if rest := rest.rstrip(b"\x1a"):  # the end-of-file mark of DOS programs
             yield self._checked(Chunk(rest + b"\n", line, 1))
 
@@ -143,6 +143,14 @@ class TextFile:
                     yield piece, not file.peek(1)
         except (EOFError, zlib.error, gzip.BadGzipFile):
             raise InputError(f"{self.name} is a gzip file that is cut short or damaged.") from None
+
+
+def _count_lines(data: bytes) -> int:
+    codes, step = np.frombuffer(data, np.uint8), _BYTES_IN_CACHE
+    return sum(
+        int(np.count_nonzero(codes[at : at + step] == ord("\n")))
+        for at in range(0, len(codes), step)
+    )
 
 
 def _to_line_end(file: BinaryIO) -> int:

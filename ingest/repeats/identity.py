@@ -15,6 +15,8 @@ from sinktrace.ingest.cells import distinct, flags
 from sinktrace.models.graph import NO_ASSET, Array, Graph
 from sinktrace.models.graph.groups import run_starts
 
+_ROWS_IN_CACHE = 2**15
+
 
 def held_before(graph: Graph, ends: Array, *more: Array) -> tuple[Array, Array]:
     """The edges that an earlier file holds too, and for each whether a reference says so.
@@ -47,6 +49,11 @@ def held_before(graph: Graph, ends: Array, *more: Array) -> tuple[Array, Array]:
     return rows[again], is_certain[again]
 
 
+def count_parallel(graph: Graph) -> int:
+    """The edges that have the same source and target as an earlier one."""
+    return _count_equal(_pair_numbers(graph))
+
+
 def count_repeats(graph: Graph) -> int:
     """The edges that are like an earlier one in all that identifies them."""
     if graph.references is not None:
@@ -54,8 +61,13 @@ def count_repeats(graph: Graph) -> int:
             return 0
         alike = _payment_numbers(graph, rows, reference_numbers(graph, rows))
         return len(rows) - int(alike.max()) - 1
-    prints = np.sort(_fingerprints(graph))
-    return int(np.count_nonzero(prints[1:] == prints[:-1]))
+    return _count_equal(_fingerprints(graph))
+
+
+def _count_equal(numbers: Array) -> int:
+    """Sorts them in place."""
+    numbers.sort()
+    return int(np.count_nonzero(numbers[1:] == numbers[:-1]))
 
 
 def as_first_read(graph: Graph) -> Graph:
@@ -97,16 +109,26 @@ def _payment_numbers(graph: Graph, rows: Array, *more: Array) -> Array:
     return number_alike(*payment_keys(graph, rows), times, *more)
 
 
+def _pair_numbers(graph: Graph) -> Array:
+    pairs = graph.source.astype(np.int64)
+    pairs *= graph.node_count
+    pairs += graph.target
+    return pairs
+
+
 def _fingerprints(graph: Graph) -> Array:
     """64 mixed bits for each edge, as sorting on several keys takes ten times as long."""
-    mixed = (graph.source.astype(np.int64) * graph.node_count + graph.target).view(np.uint64)
-    for values in (graph.amount, graph.time, graph.edge_asset):
-        if values is not None:
+    prints = _pair_numbers(graph).view(np.uint64)
+    given = [each for each in (graph.amount, graph.time, graph.edge_asset) if each is not None]
+    for start in range(0, len(prints), _ROWS_IN_CACHE):
+        block = slice(start, start + _ROWS_IN_CACHE)
+        mixed = prints[block]
+        for values in given:
             for _ in range(2):
                 mixed *= np.uint64(0x9E3779B97F4A7C15)
                 mixed ^= mixed >> np.uint64(32)
-            mixed ^= np.nan_to_num(values.astype(np.float64), nan=-1.0).view(np.uint64)
-    return mixed
+            mixed ^= np.nan_to_num(values[block].astype(np.float64), nan=-1.0).view(np.uint64)
+    return prints
 
 
 def _alike_edges(graph: Graph) -> Array:

@@ -16,7 +16,7 @@ from sinktrace.ingest.values.numerals import NumberReader
 from sinktrace.models.errors import InputError
 from sinktrace.models.graph import Array
 
-_CELLS_IN_CACHE = 2**19
+_CELLS_IN_CACHE = 2**17
 _FLAG_WORDS = pa.array(["false", "true", "no", "yes", "n", "y"])
 
 
@@ -102,7 +102,9 @@ class FeatureMatrix:
         step = _CELLS_IN_CACHE // len(columns) + 1
         with np.errstate(over="ignore"):
             for at in range(0, len(rows), step):
-                rows[at : at + step] = batch.slice(at, step).to_tensor(null_to_nan=True).to_numpy()
+                # NumPy turns the columns into rows sooner than Arrow does.
+                part = batch.slice(at, step).to_tensor(null_to_nan=True, row_major=False)
+                rows[at : at + step] = part.to_numpy()
         self._check_finite(rows, columns, block)
 
     def _check_finite(self, matrix: Array, columns: list[pa.Array], block: Block) -> None:

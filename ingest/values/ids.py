@@ -12,6 +12,7 @@ from sinktrace.ingest.cells import (
     Cells,
     Column,
     distinct,
+    flags,
     floats,
     is_no_id,
     matches,
@@ -87,7 +88,7 @@ def number_ids(columns: list[Column]) -> Numbering:
     parts = [part.values for column in columns for part in column]
     ids, codes = distinct(pa.chunked_array(parts, pa.string()))
     ends = np.cumsum([len(column) for column in columns])[:-1]
-    if matches(ids, "|".join(_SPOILT)).any():
+    if _marked_like(ids, "|".join(_SPOILT)).any():
         for pattern, cause in _SPOILT.items():
             spoilt = matches(ids, pattern)
             for column, positions in zip(columns, np.split(codes, ends), strict=True):
@@ -112,12 +113,26 @@ def fold_case(text: str) -> str:
     return unicodedata.normalize("NFC", plain.casefold())
 
 
+def _marked_like(ids: pa.Array, pattern: str) -> Array:
+    """For a pattern that no id of only ASCII letters and digits can match."""
+    return _matches_among(ids, pattern, pc.invert(pc.ascii_is_alnum(ids)))
+
+
+def _matches_among(ids: pa.Array, pattern: str, possible: pa.Array) -> Array:
+    """A pattern takes ten times as long as the test that rules most ids out."""
+    found = flags(possible)
+    found[found] = matches(ids.filter(possible), pattern)
+    return found
+
+
 def _normalise(ids: pa.Array) -> pa.Array:
     ids = with_plain_spaces(ids)
-    if (address := matches(ids, _ETHEREUM_ADDRESS)).any():
+    if (
+        address := _matches_among(ids, _ETHEREUM_ADDRESS, pc.equal(pc.binary_length(ids), 42))
+    ).any():
         ids = pc.if_else(address, pc.ascii_lower(ids), ids)
     # macOS writes an accent as a character of its own.
-    if (marked := matches(ids, r"[\x{300}-\x{36f}\x{1100}-\x{11ff}\x{3099}\x{309a}]")).any():
+    if (marked := _marked_like(ids, r"[\x{300}-\x{36f}\x{1100}-\x{11ff}\x{3099}\x{309a}]")).any():
         composed = [unicodedata.normalize("NFC", text) for text in ids.filter(marked).to_pylist()]
         ids = pc.replace_with_mask(ids, marked, pa.array(composed))
     return ids
@@ -125,7 +140,7 @@ def _normalise(ids: pa.Array) -> pa.Array:
 
 def _check_no_column_went_through_floats(columns: list[Column], numbering: Numbering) -> None:
     """A column of 7.0, 8.0 beside one of 7, 8 would split every node in two."""
-    pointed = matches(numbering.ids, _WHOLE_WITH_POINT)
+    pointed = _marked_like(numbering.ids, _WHOLE_WITH_POINT)
     if pointed.sum() < 2:
         return
     bare = pc.utf8_slice_codeunits(numbering.ids, 0, -2)

@@ -110,7 +110,8 @@ def read_times(
         found.move([_zone_in_header(replace(column.place, column=title), options)])
     zoned = not found.local.any()
     found.move([options.timezone])
-    return Times(found.micros / 1e6, "seconds", column.place, whole_days, zoned)
+    found.micros /= 1e6
+    return Times(found.micros, "seconds", column.place, whole_days, zoned)
 
 
 def _at_midnight(micros: Array) -> bool:
