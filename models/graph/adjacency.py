@@ -8,10 +8,10 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 import scipy.sparse
 import torch
-from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
+from sinktrace.models.cores import shared_property
 from sinktrace.models.graph.core import Array, Graph
 
 Relation: TypeAlias = Literal["payers", "payees", "counterparties"]
@@ -19,7 +19,10 @@ Relation: TypeAlias = Literal["payers", "payees", "counterparties"]
 
 @dataclass(frozen=True)
 class Neighbours:
-    """Row i lists `nodes[offsets[i]:offsets[i + 1]]`, ascending, among `node_count` nodes."""
+    """Row i lists `nodes[offsets[i]:offsets[i + 1]]`, ascending, among `node_count` nodes.
+
+    `offsets` is int64. `nodes` is int32 for a whole graph, to save memory, and int64 from `take`.
+    """
 
     offsets: Tensor
     nodes: Tensor
@@ -27,11 +30,8 @@ class Neighbours:
 
     @classmethod
     def from_matrix(cls, matrix: scipy.sparse.csr_array, device: torch.device) -> Self:
-        offsets, nodes = (
-            torch.from_numpy(part).to(device, torch.int64)
-            for part in (matrix.indptr, matrix.indices)
-        )
-        return cls(offsets, nodes, matrix.shape[1])
+        offsets, nodes = torch.from_numpy(matrix.indptr), torch.from_numpy(matrix.indices)
+        return cls(offsets.to(device, torch.int64), nodes.to(device, torch.int32), matrix.shape[1])
 
     @cached_property
     def degree(self) -> Tensor:
@@ -45,38 +45,24 @@ class Neighbours:
     def take(self, rows: Tensor | slice) -> Self:
         if isinstance(rows, slice):
             offsets = self.offsets[rows.start : rows.stop + 1]
-            return type(self)(
-                offsets - offsets[0], self.nodes[offsets[0] : offsets[-1]], self.node_count
-            )
+            nodes = self.nodes[offsets[0] : offsets[-1]]
+            return type(self)(offsets - offsets[0], nodes.long(), self.node_count)
         degree = self.degree.index_select(0, rows)
         offsets = torch.cat([degree.new_zeros(1), degree.cumsum(0)])
         shift = torch.repeat_interleave(self.offsets.index_select(0, rows) - offsets[:-1], degree)
         shift += torch.arange(len(shift), device=shift.device)
-        return type(self)(offsets, self.nodes.index_select(0, shift), self.node_count)
+        return type(self)(offsets, self.nodes.index_select(0, shift).long(), self.node_count)
 
     def keep(self, entries: Tensor) -> Self:
         """The same rows, with only the entries that the mask marks."""
         kept_before = torch.cat([self.offsets.new_zeros(1), entries.cumsum(0)])
         return type(self)(kept_before[self.offsets], self.nodes[entries], self.node_count)
 
-    def lists(self, rows: Tensor, nodes: Tensor) -> Tensor:
-        """Whether each of `nodes` is listed in the matching one of `rows`, which ascend."""
-        if not len(rows):
-            return torch.zeros_like(rows, dtype=torch.bool)
-        first = int(rows[0])
-        near = self.take(slice(first, int(rows[-1]) + 1))
-        listed = torch.cat([near.owners << 32 | near.nodes, rows.new_full((1,), 2**63 - 1)])
-        wanted = (rows - first) << 32 | nodes
-        return listed.index_select(0, torch.searchsorted(listed, wanted)) == wanted
-
     def among(self, marked: Tensor) -> Self:
         """The square part whose rows and entries the mask of nodes marks, renumbered."""
         rows = self.take(marked.nonzero()[:, 0])
         rows = rows.keep(marked[rows.nodes])
         return type(self)(rows.offsets, marked.cumsum(0)[rows.nodes] - 1, len(rows.degree))
-
-    def without_loops(self) -> Self:
-        return self.keep(self.nodes != self.owners)
 
     def compact(self) -> tuple[Self, Tensor]:
         """The same rows over only the nodes that they name, and those nodes."""
@@ -110,29 +96,46 @@ class Neighbours:
         return self.sum(values).div_(self.degree.clamp(min=1)[:, None])
 
     def max(self, values: Tensor) -> Tensor:
-        return embedding_bag(self.nodes, values, self.offsets[:-1], mode="max")
+        return embedding_bag(self.nodes.long(), values, self.offsets[:-1], mode="max")
 
 
 class Adjacency:
-    """Each node's distinct payers, payees and both. A self-loop makes a node its own neighbour."""
+    """Each node's distinct payers, payees and both. A self-loop makes a node its own neighbour.
+
+    `pays`, `paid_by` and `deals` hold them on the host. On a CPU, `Neighbours` share them.
+    """
 
     def __init__(self, graph: Graph, device: torch.device) -> None:
         self.node_count = graph.node_count
         self.device = device
-        self.pays = pays = scipy.sparse.csr_array(
+        self.pays = scipy.sparse.csr_array(
             (np.ones(graph.edge_count, bool), (graph.source, graph.target)),
             shape=(graph.node_count, graph.node_count),
         )
-        paid_by = pays.T.tocsr()
-        self.payees = Neighbours.from_matrix(pays, device)
-        self.payers = Neighbours.from_matrix(paid_by, device)
-        self.counterparties = Neighbours.from_matrix(pays + paid_by, device)
+        self.paid_by = self.pays.T.tocsr()
+        self.deals = self.pays + self.paid_by
 
-    @cached_property
-    def rings(self) -> Array:
-        """Each node's strongly connected component."""
-        ring: Array = connected_components(self.pays, connection="strong")[1]
-        return ring
+    @shared_property
+    def payees(self) -> Neighbours:
+        return Neighbours.from_matrix(self.pays, self.device)
+
+    @shared_property
+    def payers(self) -> Neighbours:
+        return Neighbours.from_matrix(self.paid_by, self.device)
+
+    @shared_property
+    def counterparties(self) -> Neighbours:
+        return Neighbours.from_matrix(self.deals, self.device)
+
+    @shared_property
+    def pays_itself(self) -> Array:
+        found: Array = self.pays.diagonal()
+        return found
+
+    def others(self, matrix: scipy.sparse.csr_array) -> Array:
+        """How many nodes besides itself each has in `pays`, `paid_by` or `deals`."""
+        count: Array = np.diff(matrix.indptr) - self.pays_itself
+        return count
 
     def __getitem__(self, relation: Relation) -> Neighbours:
         neighbours: Neighbours = getattr(self, relation)

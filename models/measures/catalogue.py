@@ -3,17 +3,27 @@
 Stored bundles name their measures, so a released name never changes its meaning.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from itertools import zip_longest
 from typing import Literal, NamedTuple, TypeAlias
 
 from torch import Tensor
 
 from sinktrace.models.graph import Array
 from sinktrace.models.manifest import InputSchema
-from sinktrace.models.measures import amounts, chains, cycles, motifs, relays, released, timing
+from sinktrace.models.measures import (
+    amounts,
+    chains,
+    cycles,
+    motifs,
+    relays,
+    released,
+    structure,
+    timing,
+)
 from sinktrace.models.measures.forms import GraphForms
+from sinktrace.models.measures.pagerank import pagerank_mass
 from sinktrace.models.measures.released_labels import RELEASED_LABELS
-from sinktrace.models.measures.structure import STRUCTURE
 
 Unit: TypeAlias = Literal["number", "share", "amount", "duration"]
 
@@ -32,7 +42,7 @@ class Family(NamedTuple):
     """Measures that are worked out together. `compute` gives a value for each node, by name.
 
     Families that read the `links` (adjacency and triangles) run beside those that read the
-    `transfers` (edges and timeline), on two cores. Those that read `both` run after them.
+    `transfers` (edges and timeline), so that no core waits for a form. Those of `both` come last.
     """
 
     compute: Callable[[GraphForms], Mapping[str, Array | Tensor]]
@@ -58,21 +68,33 @@ def _released(name: str, unit: Unit, sentence: str | None = None) -> Measure:
 
 
 FAMILIES = {
-    "structure": Family(
-        compute=lambda forms: dict(zip(STRUCTURE, forms.structure.unbind(1), strict=True)),
+    "degrees": Family(
+        compute=lambda forms: structure.measure_degrees(forms.adjacency),
         reads="links",
         measures=(
             Measure("payers", "number of payers"),
             Measure("payees", "number of payees"),
-            Measure("pagerank", "pull on upstream money (PageRank)"),
-            Measure("clustering", "share of counterparty pairs that deal with each other", "share"),
             Measure("degree_ratio", "ratio of payers to payees"),
-            # Fitted, so `View` supplies it.
-            Measure("sink_distance", "distance from the centre of the model's riskiest cluster"),
+        ),
+    ),
+    "pagerank": Family(
+        compute=lambda forms: {
+            "pagerank": pagerank_mass(forms.adjacency.payers, forms.adjacency.payees)
+        },
+        reads="links",
+        measures=(Measure("pagerank", "pull on upstream money (PageRank)"),),
+    ),
+    "clustering": Family(
+        compute=lambda forms: {
+            "clustering": structure.clustering_coefficient(forms.adjacency, forms.triangles)
+        },
+        reads="links",
+        measures=(
+            Measure("clustering", "share of counterparty pairs that deal with each other", "share"),
         ),
     ),
     "depths": Family(
-        compute=lambda forms: chains.measure_depths(forms.adjacency),
+        compute=lambda forms: chains.measure_depths(forms.adjacency, forms.rings),
         reads="links",
         measures=(
             Measure("depth_before", "length of the longest chain leading in (counted to 8)"),
@@ -80,11 +102,17 @@ FAMILIES = {
             Measure("origin_distance", "number of steps from the nearest origin (counted to 8)"),
             Measure("end_distance", "number of steps to a party that pays nobody (counted to 8)"),
             Measure("coreness", "depth in the network's core"),
-            Measure("reverse_pagerank", "spread of money downstream (reverse PageRank)"),
         ),
     ),
+    "reverse pagerank": Family(
+        compute=lambda forms: {
+            "reverse_pagerank": pagerank_mass(forms.adjacency.payees, forms.adjacency.payers)
+        },
+        reads="links",
+        measures=(Measure("reverse_pagerank", "spread of money downstream (reverse PageRank)"),),
+    ),
     "rings": Family(
-        compute=lambda forms: chains.measure_rings(forms.adjacency),
+        compute=lambda forms: chains.measure_rings(forms.rings),
         reads="links",
         measures=(Measure("ring_size", "size of the ring that money can go round"),),
     ),
@@ -147,7 +175,9 @@ FAMILIES = {
         ),
     ),
     "cycles": Family(
-        compute=lambda forms: cycles.measure_timed_cycles(forms.timeline, forms.triangles),
+        compute=lambda forms: {
+            "timed_cycles": cycles.count_timed_cycles(forms.timeline, forms.triangles)
+        },
         reads="both",
         needs_times=True,
         measures=(Measure("timed_cycles", "number of three-party cycles paid in order of time"),),
@@ -221,15 +251,18 @@ FAMILIES = {
     ),
 }
 
+# Fitted, so it has no family, and `View` supplies it.
+FITTED = Measure("sink_distance", "distance from the centre of the model's riskiest cluster")
 MEASURES = {measure.name: measure for family in FAMILIES.values() for measure in family.measures}
+MEASURES[FITTED.name] = FITTED
 FAMILY_OF = {measure.name: name for name, family in FAMILIES.items() for measure in family.measures}
-PAPER_MEASURES = tuple(measure.name for measure in FAMILIES["structure"].measures)
-SINK_DISTANCE = PAPER_MEASURES.index("sink_distance")
+PAPER_MEASURES = (*structure.STRUCTURE, FITTED.name)
+SINK_DISTANCE = PAPER_MEASURES.index(FITTED.name)
 
 
 def measures_for(inputs: InputSchema) -> tuple[str, ...]:
-    """What a new model measures on graphs of this schema."""
-    return tuple(
+    """What a new model measures on graphs of this schema. The clusters' measures come first."""
+    allowed = (
         measure.name
         for family in FAMILIES.values()
         if not family.retired
@@ -237,3 +270,13 @@ def measures_for(inputs: InputSchema) -> tuple[str, ...]:
         if inputs.uses_times or not family.needs_times
         for measure in family.measures
     )
+    return tuple(dict.fromkeys((*PAPER_MEASURES, *allowed)))
+
+
+def in_working_order(families: Collection[str]) -> list[str]:
+    """One that reads the links and one that reads the transfers in turn, and then the rest."""
+    links, transfers, both = (
+        [name for name in families if FAMILIES[name].reads == read]
+        for read in ("links", "transfers", "both")
+    )
+    return [name for pair in zip_longest(links, transfers) for name in pair if name] + both

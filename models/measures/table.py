@@ -1,21 +1,32 @@
 """A graph as the models see it: a table of measures with a row for each node."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from sinktrace.models.cores import on_all_cores
 from sinktrace.models.graph import Array, Graph
+from sinktrace.models.graph.adjacency import Adjacency
 from sinktrace.models.graph.blocks import empty_table, row_blocks
 from sinktrace.models.graph.timeline import Timeline
 from sinktrace.models.manifest import InputSchema
 from sinktrace.models.measures import motifs
-from sinktrace.models.measures.catalogue import FAMILIES, FAMILY_OF, MEASURES, Measure
+from sinktrace.models.measures.catalogue import (
+    FAMILIES,
+    FAMILY_OF,
+    FITTED,
+    MEASURES,
+    SINK_DISTANCE,
+    Measure,
+    in_working_order,
+)
 from sinktrace.models.measures.clusters import Clusters
 from sinktrace.models.measures.forms import GraphForms
+from sinktrace.models.measures.structure import STRUCTURE
 
 Rows: TypeAlias = Tensor | slice
 
@@ -41,36 +52,46 @@ class Measured:
         device: torch.device,
         timeline: Timeline | None = None,
     ) -> None:
-        self.graph, self.inputs = graph, inputs
+        self.graph, self.inputs, self.device = graph, inputs, device
         self._forms = GraphForms(graph, inputs.soon or 0.0, device, timeline)
-        self.adjacency, self.structure = self._forms.adjacency, self._forms.structure
-        self._families: dict[str, dict[str, Tensor]] = {}
+        self._columns: dict[str, Tensor] = {}
+
+    @property
+    def adjacency(self) -> Adjacency:
+        return self._forms.adjacency
+
+    @property
+    def structure(self) -> Tensor:
+        return self.table(STRUCTURE)
 
     def __getitem__(self, name: str) -> Tensor:
-        family = FAMILY_OF[name]
-        if family not in self._families:
-            self._families[family] = {
-                name: self.adjacency.tensor(values).float().clamp(-FLOAT32_MAX, FLOAT32_MAX)
-                for name, values in FAMILIES[family].compute(self._forms).items()
-            }
-        return self._families[family][name]
+        if name not in self._columns:
+            self._work_out(FAMILY_OF[name])
+        return self._columns[name]
 
-    def table(self, names: Sequence[str], given: Mapping[str, Tensor]) -> Tensor:
-        """(nodes, names). The measures of amounts and times are worked out on a second core."""
-        reads = {name: FAMILIES[FAMILY_OF[name]].reads for name in names if name not in given}
-        with ThreadPoolExecutor(1) as other_core:
-            aside = [name for name in reads if reads[name] == "transfers"]
-            working = other_core.map(self.__getitem__, aside)
-            found = {name: self[name] for name in reads if reads[name] == "links"}
-            found |= dict(zip(aside, working, strict=True)) | dict(given)
-        columns = [found[name] if name in found else self[name] for name in names]
-        table = empty_table(self.graph.node_count, len(names), self.adjacency.device)
-        for block in row_blocks(len(table)):
-            table[block] = torch.stack([column[block] for column in columns]).T
-        # Keep views of the table in place of the separate columns, so that those are freed.
-        for name, column in zip(names, table.unbind(1), strict=True):
-            if name not in given:
-                self._families[FAMILY_OF[name]][name] = column
+    def _work_out(self, family: str) -> None:
+        """Rounding to float32 hides the order of sums."""
+        for name, values in FAMILIES[family].compute(self._forms).items():
+            column = torch.as_tensor(values, device=self.device).float()
+            self._columns[name] = column.clamp_(-FLOAT32_MAX, FLOAT32_MAX)
+
+    def table(self, names: Sequence[str], blank: Collection[str] = ()) -> Tensor:
+        """(nodes, names), worked out on all cores. The `blank` columns are the caller's to fill."""
+        table = empty_table(self.graph.node_count, len(names), self.device)
+        places: dict[str, dict[str, Tensor]] = defaultdict(dict)
+        for name, place in zip(names, table.unbind(1), strict=True):
+            if name not in blank:
+                places[FAMILY_OF[name]][name] = place
+
+        def fill(family: str) -> None:
+            pairs = [(place, self[name]) for name, place in places[family].items()]
+            for block in row_blocks(len(table)):
+                for place, column in pairs:
+                    place[block] = column[block]
+            # Views of the table take the place of the separate columns, so that those are freed.
+            self._columns.update(places[family])
+
+        on_all_cores(fill, in_working_order(places))
         return table
 
     def take_timeline(self) -> Timeline:
@@ -81,8 +102,12 @@ class Measured:
 
     def motifs_of(self, nodes: Tensor) -> dict[str, Tensor]:
         """The motif counts of a few nodes, without counting everyone's if no model has."""
-        found = self._families.get("motifs") or motifs.measure_motifs(self.adjacency, nodes)
-        return {name: values[nodes] for name, values in found.items()}
+        names = [measure.name for measure in FAMILIES["motifs"].measures]
+        if names[0] in self._columns:
+            return {name: self[name][nodes] for name in names}
+        picks = nodes.cpu().numpy()
+        found = motifs.measure_motifs(self.adjacency, picks)
+        return {name: self.adjacency.tensor(found[name][picks]).float() for name in names}
 
 
 class View:
@@ -92,11 +117,12 @@ class View:
         self, measured: Measured, names: Sequence[str], clusters: Clusters, fill: Tensor
     ) -> None:
         self.measured, self.clusters, self.fill = measured, clusters, fill
+        self.derived = measured.table(names, blank=[FITTED.name])
         self.graph, self.adjacency = measured.graph, measured.adjacency
         self.node_count = self.graph.node_count
-        self.cluster, self.sink_distance = clusters.assign(measured.structure)
-
-        self.derived = measured.table(names, {"sink_distance": self.sink_distance})
+        self.structure = self.derived[:, : len(STRUCTURE)]
+        self.cluster, self.sink_distance = clusters.assign(self.structure)
+        self.derived[:, SINK_DISTANCE] = self.sink_distance
         # What each encoder made of these columns: costly, and needed again for reasons.
         self.encoded: dict[Hashable, Tensor] = {}
         # The same for the transfers' inputs and scores.

@@ -9,14 +9,14 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 
 from sinktrace.models.graph import ILLICIT, UNLABELLED, Array
-from sinktrace.models.graph.adjacency import Adjacency
+from sinktrace.models.manifest import InputSchema
 from sinktrace.models.measures.clusters import MINMAX_EPSILON
 from sinktrace.models.measures.structure import (
     STRUCTURE,
     log_structure,
-    measure_structure,
     pagerank_total,
 )
+from sinktrace.models.measures.table import Measured
 from sinktrace.training.data.samples import Sample
 from sinktrace.training.fit.clustering import choose_sink, fit_kmeans, fit_lda
 from sinktrace.training.reproduction.results import Representation, Tally
@@ -57,7 +57,7 @@ class Study:
     @classmethod
     def of(cls, training: Sample, test: Sample) -> Self:
         cpu = torch.device("cpu")
-        raw = [measure_structure(Adjacency(each.graph, cpu)) for each in (training, test)]
+        raw = [Measured(each.graph, InputSchema(), cpu).structure for each in (training, test)]
         total = pagerank_total(raw[0])
         return cls(
             Pair(training.label, test.label),

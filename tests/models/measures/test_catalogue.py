@@ -30,7 +30,7 @@ def test_a_family_computes_what_it_declares_from_what_it_needs(family):
 
     found, expected = (family.compute(GraphForms(each, 1.0, CPU)) for each in (bare, graph))
 
-    assert found.keys() == {measure.name for measure in family.measures} - {"sink_distance"}
+    assert found.keys() == {measure.name for measure in family.measures}
     for name, values in found.items():
         np.testing.assert_allclose(values, expected[name], err_msg=name)
 

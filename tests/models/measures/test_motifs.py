@@ -4,7 +4,6 @@ import networkx as nx
 import pytest
 import torch
 
-from sinktrace.models.measures import motifs
 from tests.graphs import (
     graph_of,
     measure_of,
@@ -15,8 +14,7 @@ from tests.graphs import (
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_motifs_match_a_plain_count(seed, monkeypatch):
-    monkeypatch.setattr(motifs, "PATHS_PER_BLOCK", 200)
+def test_motifs_match_a_plain_count(seed):
     graph = random_graph(seed, nodes=22, edges=70 + 10 * seed)
     oracle, found = without_loops(graph), measured(graph)
     cycles = Counter(

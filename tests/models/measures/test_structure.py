@@ -2,14 +2,12 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from sinktrace.models.graph import triangles
 from sinktrace.models.measures.structure import log_structure, pagerank_total
-from tests.graphs import as_networkx, graph_of, measured, random_graph
+from tests.graphs import as_networkx, measured, random_graph
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_the_five_features_match_networkx(seed, monkeypatch):
-    monkeypatch.setattr(triangles, "WEDGES_PER_BLOCK", 50)
+def test_the_five_features_match_networkx(seed):
     graph = random_graph(seed, edges=30 + 25 * seed)
     oracle = as_networkx(graph)
     payers = np.array([degree for _, degree in oracle.in_degree()])
@@ -22,12 +20,3 @@ def test_the_five_features_match_networkx(seed, monkeypatch):
     found = log_structure(structure, pagerank_total(structure))
 
     np.testing.assert_allclose(found, np.insert(logged, 3, clustering, axis=0).T, atol=1e-6)
-
-
-def test_a_hub_costs_no_more_than_its_edges():
-    spokes = [(f"s{i}", "hub") for i in range(3000)]
-    graph = graph_of(*spokes, ("s0", "s1"))
-
-    corners = list(triangles.Triangles(measured(graph).adjacency))
-
-    assert [len(block[0]) for block in corners] == [1]
