@@ -37,7 +37,6 @@ from sinktrace.models.scoring.stopwatch import Stopwatch
 from sinktrace.models.scoring.transfers import NO_TRANSFER_SCORES, edge_table
 from sinktrace.models.tracing.look_back import TRACE_DAYS
 from sinktrace.training.arguments import check_type
-from sinktrace.training.tracing import GivenLists
 
 
 @dataclass(frozen=True)
@@ -176,6 +175,8 @@ def score_files(
     _check_arguments(bundle, read_options, score_options)
     lists = None
     if watchlists is not None:
+        from sinktrace.training.tracing import GivenLists
+
         lists = GivenLists.read(watchlists, stop_at, read_options, limits)
         read_options = lists.options
     elif stop_at is not None:

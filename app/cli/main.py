@@ -2,11 +2,15 @@
 
 import os
 import sys
+from contextlib import nullcontext
 
+from sinktrace.app.cli.ending import without_teardown
 from sinktrace.app.cli.interrupts import quiet_interrupts
 from sinktrace.app.kit.startup import spare_full_collections
 from sinktrace.models.errors import SinktraceError
 from sinktrace.models.mentions import with_flags
+
+_SHORT_COMMANDS = {"inspect", "score", "explain", "trace"}
 
 
 def main() -> None:
@@ -16,8 +20,10 @@ def main() -> None:
     # PyTorch then puts large tensors on huge pages.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     spare_full_collections()
+    # A caller that is more than a script's top line may have work of its own left.
+    is_short = sys._getframe(1).f_back is None and not _SHORT_COMMANDS.isdisjoint(sys.argv[1:2])
     try:
-        with quiet_interrupts():
+        with without_teardown() if is_short else nullcontext(), quiet_interrupts():
             from sinktrace.app.cli.commands import cli
 
             cli()

@@ -1,7 +1,9 @@
-"""What every process of the service sets before it loads its libraries."""
+"""What every process does so that its libraries load quickly."""
 
 import atexit
 import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 def spare_full_collections() -> None:
@@ -10,3 +12,14 @@ def spare_full_collections() -> None:
     gc.set_threshold(young, middle, 200)
     # Python would scan them again as it ends, for up to a second.
     atexit.register(gc.freeze)
+
+
+@contextmanager
+def loading_libraries() -> Iterator[None]:
+    """For imports alone, before any work: nothing that exists by its end is ever scanned."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -44,7 +44,8 @@ def _value(content: bytes, at: int) -> tuple[Any, int]:
 
 
 def _length(content: bytes, at: int) -> tuple[int, int]:
-    length, at = _value(content, at)
+    number = _NUMBERS[content[at]]
+    (length,), at = number.unpack_from(content, at + 1), at + 1 + number.size
     if not 0 <= length <= len(content) - at:
         raise ValueError("A length in the UBJSON does not fit its file.")
     return length, at

@@ -2,12 +2,10 @@
 
 import hashlib
 import tempfile
-import urllib.request
 import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from http.client import HTTPException
 from pathlib import Path
 from typing import IO, TypeAlias
 
@@ -53,6 +51,8 @@ ELLIPTIC_FILES = (
 
 def download(file: PublicFile, base_url: str, folder: Path, progress: Progress) -> bool:
     """Fetch a file, which appears only once its checksum holds. False if it was there."""
+    from http.client import HTTPException  # here, as every command imports this file
+
     path, url = folder / file.name, f"{base_url.rstrip('/')}/{file.name}.zip"
     if not url.startswith(("https://", "http://")):
         raise InputError(f"{base_url} is not an http or https address.")
@@ -79,7 +79,9 @@ def download(file: PublicFile, base_url: str, folder: Path, progress: Progress) 
 
 
 def _fetch(url: str, archive: Path, file: PublicFile, progress: Progress) -> None:
-    with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
+    from urllib.request import urlopen
+
+    with urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
         total = response.length
         _copy(response, archive, file, lambda done: progress(done, total))
 

@@ -13,6 +13,7 @@ from sinktrace.app.cli.common.read_options import (
     graph_inputs,
     label_inputs,
 )
+from sinktrace.app.kit.startup import loading_libraries
 from sinktrace.models.mentions import column_option, printable, with_flags
 
 if TYPE_CHECKING:
@@ -46,8 +47,9 @@ def inspect(
     """Show how files will be read: roles, first rows, counts and rows set aside."""
     import json
 
-    from sinktrace.ingest.export import write_table
-    from sinktrace.ingest.reader import read_graph
+    with loading_libraries():
+        from sinktrace.ingest.export import write_table
+        from sinktrace.ingest.reader import read_graph
 
     if set_aside:
         check_not_an_input("--set-aside", set_aside, [*edges, nodes, rates, *(labels or ())])

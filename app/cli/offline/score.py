@@ -17,6 +17,7 @@ from sinktrace.app.cli.common.modelling import (
 from sinktrace.app.cli.common.outputs import TABLE_FILE, check_outputs
 from sinktrace.app.cli.common.progress import showing_progress
 from sinktrace.app.cli.common.read_options import Paths, graph_inputs, list_inputs
+from sinktrace.app.kit.startup import loading_libraries
 from sinktrace.models.mentions import printable
 from sinktrace.models.progress import begin_stage
 
@@ -74,12 +75,13 @@ def score(
     check_outputs({"--out": out, "--transfers-out": transfers_out}, inputs)
     with showing_progress():
         begin_stage("loading the model")
-        from sinktrace.ingest.export import write_table
-        from sinktrace.models.bundle import load_bundle
-        from sinktrace.models.scoring.ranking import ScoreOptions
-        from sinktrace.models.scoring.transfers import NO_TRANSFER_SCORES, scores_transfers
-        from sinktrace.models.tracing.look_back import TRACE_DAYS
-        from sinktrace.training.pipeline import score_files, transfer_table
+        with loading_libraries():
+            from sinktrace.ingest.export import write_table
+            from sinktrace.models.bundle import load_bundle
+            from sinktrace.models.scoring.ranking import ScoreOptions
+            from sinktrace.models.scoring.transfers import NO_TRANSFER_SCORES, scores_transfers
+            from sinktrace.models.tracing.look_back import TRACE_DAYS
+            from sinktrace.training.pipeline import score_files, transfer_table
 
         loaded = load_bundle(bundle, device)
         if transfers_out and not scores_transfers(loaded.manifest):
@@ -163,10 +165,11 @@ def explain(
     """Say why the nodes with these ids score as they do."""
     with showing_progress():
         begin_stage("loading the model")
-        from sinktrace.models.bundle import load_bundle
-        from sinktrace.models.explain.wording import score_text
-        from sinktrace.models.scoring.ranking import ScoreOptions
-        from sinktrace.training.pipeline import explain_files
+        with loading_libraries():
+            from sinktrace.models.bundle import load_bundle
+            from sinktrace.models.explain.wording import score_text
+            from sinktrace.models.scoring.ranking import ScoreOptions
+            from sinktrace.training.pipeline import explain_files
 
         loaded = load_bundle(bundle, device)
         options = ScoreOptions(

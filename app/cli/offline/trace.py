@@ -9,6 +9,7 @@ from sinktrace.app.cli.common.modelling import echo_notes
 from sinktrace.app.cli.common.outputs import TABLE_FILE, check_outputs
 from sinktrace.app.cli.common.progress import showing_progress
 from sinktrace.app.cli.common.read_options import Paths, graph_inputs, list_inputs
+from sinktrace.app.kit.startup import loading_libraries
 from sinktrace.models.progress import begin_stage
 
 if TYPE_CHECKING:
@@ -35,9 +36,10 @@ def trace(
     """Say how much of each account's money came from listed parties, or went to them."""
     inputs = [*edges, nodes, rates, *watchlists, *(stop_at or ())]
     check_outputs({"--out": out, "--by-list-out": by_list_out}, inputs)
-    from sinktrace.ingest.cells import counted
-    from sinktrace.ingest.export import write_table
-    from sinktrace.training.tracing import trace_files
+    with loading_libraries():
+        from sinktrace.ingest.cells import counted
+        from sinktrace.ingest.export import write_table
+        from sinktrace.training.tracing import trace_files
 
     with showing_progress():
         reading, exposures, notes = trace_files(
