@@ -1,10 +1,11 @@
-"""A graph's connected components, whichever way its edges point."""
+"""Connected components of a few links, whichever way they point. The web process can load this.
+`walks.find_components` is several times as quick on a whole graph, but needs numba."""
 
 import numpy as np
 import scipy.sparse
 from scipy.sparse.csgraph import connected_components
 
-from sinktrace.models.graph.core import Array, Graph
+from sinktrace.models.graph.core import Array
 
 
 def components_of(count: int, source: Array, target: Array) -> Array:
@@ -13,13 +14,3 @@ def components_of(count: int, source: Array, target: Array) -> Array:
     matrix = scipy.sparse.csr_array(links, shape=(count, count))
     component: Array = connected_components(matrix, connection="weak")[1]
     return component
-
-
-def find_components(graph: Graph) -> Array:
-    return components_of(graph.node_count, graph.source, graph.target)
-
-
-def connected_to(graph: Graph, nodes: Array) -> Array:
-    """The positions of all the nodes in a component with any of `nodes` (positions, or a mask)."""
-    component = find_components(graph)
-    return np.flatnonzero(np.isin(component, component[nodes]))

@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from sinktrace.models.graph.components import connected_to, find_components
 from sinktrace.models.graph.core import Array, Graph
 from sinktrace.models.graph.groups import group_by
+from sinktrace.models.graph.walks import connected_to, find_components
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
-"""Walks over a graph's sparse rows on the CPU: outward from some nodes, inward from its edge."""
+"""Walks over a graph on the CPU: outward from some nodes, inward from its edge, and through its
+rings and components."""
 
 import numpy as np
 import scipy.sparse
 from scipy.sparse.csgraph import connected_components
 
-from sinktrace.models.graph.core import Array
+from sinktrace.models.graph.core import Array, Graph
 from sinktrace.models.kernels import kernel, prefetch
 
 UNREACHED = 255
@@ -89,3 +90,37 @@ def find_rings(pays: scipy.sparse.csr_array, paid_by: scipy.sparse.csr_array) ->
     elif len(rest):
         ring[rest] = 1 + connected_components(pays[rest][:, rest], connection="strong")[1]
     return ring
+
+
+def find_components(graph: Graph) -> Array:
+    """Each node's component, whichever way edges point, numbered from 0 by their first nodes."""
+    component = np.arange(graph.node_count, dtype=np.uint32)
+    _unite(graph.source.astype(np.uint32), graph.target.astype(np.uint32), component)
+    return component.view(np.int32)
+
+
+@kernel
+def _unite(source: Array, target: Array, parent: Array) -> None:
+    """Rem's union-find. No node's parent comes after it, so one last pass can turn
+    `parent` into the components' numbers."""
+    for edge in range(len(source)):
+        later = min(edge + 4 * _AHEAD, len(source) - 1)
+        prefetch(parent, source[later])
+        prefetch(parent, target[later])
+        one, other = source[edge], target[edge]
+        while parent[one] != parent[other]:
+            if parent[one] < parent[other]:
+                one, other = other, one
+            above, parent[one] = parent[one], parent[other]
+            one = above
+    found = 0
+    for node in range(len(parent)):
+        is_first = parent[node] == node
+        parent[node] = found if is_first else parent[parent[node]]
+        found += is_first
+
+
+def connected_to(graph: Graph, nodes: Array) -> Array:
+    """The positions of all the nodes in a component with any of `nodes` (positions, or a mask)."""
+    component = find_components(graph)
+    return np.flatnonzero(np.isin(component, component[nodes]))

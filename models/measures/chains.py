@@ -26,9 +26,13 @@ def chain_depth(source: Array, target: Array, count: int) -> Array:
 def _deepen(source: Array, target: Array, depth: Array) -> None:
     """No depth is ever too great, and after k passes each is right or at least k."""
     for _ in range(LONGEST_WALK):
+        grew = False
         for edge in range(len(source)):
             reached = min(depth[source[edge]] + 1, LONGEST_WALK)
+            grew |= reached > depth[target[edge]]
             depth[target[edge]] = max(depth[target[edge]], reached)
+        if not grew:
+            break
 
 
 def distance_from_start(onward: scipy.sparse.csr_array, back: scipy.sparse.csr_array) -> Array:

@@ -5,6 +5,7 @@ from typing import TypeAlias
 import numpy as np
 import scipy.sparse
 
+from sinktrace.models.cores import on_all_cores
 from sinktrace.models.graph import Array
 from sinktrace.models.graph.groups import run_starts
 from sinktrace.models.graph.timeline import Timeline
@@ -39,12 +40,16 @@ def count_timed_cycles(timeline: Timeline, triangles: Triangles) -> Array:
         ]
 
     (up_from, up_to), (down_from, down_to) = by_end(rises), by_end(~rises)
-    spare = np.zeros(len(count), np.uint32), np.empty(len(count), np.uint32)
-    shared = triangles.rank < triangles.limit, bounds, times, *spare, count
-    # Lowest to middle to highest, and then the other way round.
-    _count(up_to, up_from, down_to, False, *shared)
-    _count(down_from, down_to, up_from, True, *shared)
-    return count
+    searched = triangles.rank < triangles.limit
+
+    def count_round(legs: tuple[Legs, Legs, Legs, bool]) -> Array:
+        found = np.zeros_like(count)
+        _count(*legs, searched, bounds, times, *np.zeros((2, len(count)), np.uint32), found)
+        return found
+
+    # Lowest to middle to highest, and the other way round.
+    ways = (up_to, up_from, down_to, False), (down_from, down_to, up_from, True)
+    return sum(on_all_cores(count_round, ways), count)
 
 
 def _times_by_pair(timeline: Timeline, marked: Array) -> scipy.sparse.csr_array:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from sinktrace.models.graph.adjacency import Neighbours
-from sinktrace.models.graph.summing import summing
+from sinktrace.models.graph.summing import weighted_sums
 
 DAMPING = 0.85
 # Fixed, so that no other component decides when a node stops. 0.85 ** 104 is below 1e-7.
@@ -30,11 +30,11 @@ def pagerank_mass(payers: Neighbours, payees: Neighbours) -> Tensor:
     share = DAMPING / payees.degree.clamp(min=1).double()
     mass = torch.ones_like(share)
     nodes = torch.arange(len(mass), device=mass.device)
-    arriving, total, received = mass.clone(), mass.clone(), summing(payers)
+    arriving, total, received = mass.clone(), mass.clone(), weighted_sums(payers, share)
     inflow, rate = None, 0.0
     for rounds_left in reversed(range(0, PAGERANK_ROUNDS, ROUNDS_BETWEEN_DROPS)):
         for _ in range(ROUNDS_BETWEEN_DROPS):
-            before, arriving = arriving, received(arriving * share)
+            before, arriving = arriving, received(arriving)
             if inflow is not None:
                 arriving += inflow
                 inflow *= rate
@@ -44,7 +44,7 @@ def pagerank_mass(payers: Neighbours, payees: Neighbours) -> Tensor:
             rate, kept = steady
             settled = arriving.masked_fill(kept, 0)
             total += settled * sum(rate**power for power in range(1, rounds_left + 1))
-            inflow = received(settled * share)
+            inflow = received(settled)
         count = int(kept.count_nonzero())
         if not count:
             break
@@ -54,7 +54,7 @@ def pagerank_mass(payers: Neighbours, payees: Neighbours) -> Tensor:
             nodes, arriving, total, share = (x[at] for x in (nodes, arriving, total, share))
             inflow = None if inflow is None else inflow[at]
             payers = payers.among(kept)
-            received = summing(payers)
+            received = weighted_sums(payers, share)
     mass[nodes] = total
     return mass
 

@@ -7,7 +7,7 @@ from sinktrace.models.detectors.model import RiskModel
 from sinktrace.models.device import resolve_device
 from sinktrace.models.errors import InputError, LimitError
 from sinktrace.models.graph import UNLABELLED
-from sinktrace.models.graph.components import connected_to
+from sinktrace.models.graph.walks import connected_to
 from sinktrace.models.mentions import option
 from sinktrace.models.scoring.conformance import has_values
 from sinktrace.training.backtest.results import (
