@@ -94,6 +94,8 @@ def earlier_home(command: Callable[..., Any], home: Path, earlier: Path) -> Path
             if names := ", ".join(f'"{name}"' for (name,) in known if name in table.columns):
                 rows = f"SELECT {names} FROM today.{table.name}"
                 database.execute(f"INSERT INTO main.{table.name} ({names}) {rows}")
+        head = "SELECT number, hash FROM today.audit_head"
+        database.execute(f"UPDATE main.audit_head SET (number, hash) = ({head})")
     return earlier
 
 
