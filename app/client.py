@@ -19,7 +19,7 @@ from sinktrace.app.batches.schemas import BatchPage, BatchState
 from sinktrace.app.batches.upload.local_files import LocalFiles
 from sinktrace.app.kit.jobs.tables import UNFINISHED, Status
 from sinktrace.models.errors import SinktraceError
-from sinktrace.models.progress import report_progress
+from sinktrace.models.progress import reach, report_progress
 
 Answer = TypeVar("Answer", bound=BaseModel)
 
@@ -95,9 +95,14 @@ class ServiceClient:
     def _post(
         self, parts: Sequence[tuple[str, str, Path]], options: BatchOptions, key: str
     ) -> httpx2.Response:
+        def before_read() -> None:
+            self._check_time()
+            reach(sum(file.tell() for _, (_, file) in files) / size)
+
+        size = max(sum(path.stat().st_size for *_, path in parts), 1)
         with ExitStack() as opened:
             files: Any = [
-                (kind, (name, opened.enter_context(_WatchedFile(path, self._check_time))))
+                (kind, (name, opened.enter_context(_WatchedFile(path, before_read))))
                 for kind, name, path in parts
             ]
             # The answer comes once the files are in storage, which can take minutes.

@@ -12,6 +12,7 @@ from sinktrace.app.kit.audit.index import index_agrees
 from sinktrace.app.kit.audit.log import entry_hash
 from sinktrace.app.kit.audit.tables import AuditEntry, AuditHead
 from sinktrace.models.errors import InputError
+from sinktrace.models.progress import begin_stage, reach
 
 _FIRST_HASH = "0" * 64
 _MOST_FAULTS = 20
@@ -39,6 +40,7 @@ def verify(session: Session, kept_head: str | None = None) -> Verification:
             select(AuditHead.hash).limit(1).scalar_subquery(),
         )
     ).one()
+    begin_stage("checking the entries")
     faults = list(islice(_chain_faults(session, last), _MOST_FAULTS))
     if head_number is None:
         faults.append("The record of the chain's head has been removed.")
@@ -53,6 +55,7 @@ def verify(session: Session, kept_head: str | None = None) -> Verification:
             f"The log does not hold the kept head: up to entry {kept[0]}, it has been cut back "
             "or written anew."
         )
+    begin_stage("checking their index")
     if not faults and not index_agrees(session.connection()):
         faults.append(
             "The entries are intact, but their index has been altered, so a search may miss some. "
@@ -90,6 +93,7 @@ def _chain_faults(session: Session, last: int) -> Iterator[str]:
             elif entry.hash != entry_hash(entry, previous_hash):
                 yield f"Entry {entry.number} has been altered, or the hash of the one before it."
             number, previous_hash = entry.number, entry.hash
+            reach(number / max(last, 1))
     except (TypeError, ValueError):
         # SQLite stores any value in any column.
         yield f"An entry after number {number} has been altered, and cannot be read."

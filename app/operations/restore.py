@@ -34,6 +34,7 @@ def restore(context: Context, folder: Path) -> BackupManifest:
     begin_stage("checking the backup")
     manifest, jobs = _checked_manifest(folder), JobQueue(context.database)
     # An earlier release's backup is upgraded on the way, which must not change the backup.
+    begin_stage("preparing its database")
     with sqlite_file(shutil.copyfile(folder / DATABASE, context.scratch / DATABASE)) as saved:
         begin_stage("copying the stored files")
         for name in tracked(manifest.files):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from sinktrace.app.cli.common.progress import showing_progress
 from sinktrace.app.cli.common.read_options import (
     Paths,
     check_not_an_input,
@@ -15,6 +16,7 @@ from sinktrace.app.cli.common.read_options import (
 )
 from sinktrace.app.kit.startup import loading_libraries
 from sinktrace.models.mentions import column_option, printable, with_flags
+from sinktrace.models.progress import begin_stage
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -53,7 +55,9 @@ def inspect(
 
     if set_aside:
         check_not_an_input("--set-aside", set_aside, [*edges, nodes, rates, *(labels or ())])
-    reading = read_graph(edges, nodes, labels, read_options, rates=rates)
+    with showing_progress():
+        begin_stage("reading")
+        reading = read_graph(edges, nodes, labels, read_options, rates=rates)
     if set_aside:
         write_table(reading.set_aside, set_aside)
     if as_json:

@@ -2,6 +2,9 @@
 
 import click
 
+from sinktrace.app.cli.common.progress import showing_progress
+from sinktrace.models.progress import begin_stage
+
 
 @click.group()
 def audit() -> None:
@@ -19,7 +22,7 @@ def verify(head: str | None) -> None:
 
     if head == "":
         raise click.UsageError("--head is empty, so nothing would be checked against it.")
-    with open_context() as context, context.database.read() as session:
+    with open_context() as context, context.database.read() as session, showing_progress():
         found = chain.verify(session, head)
     if not found.intact:
         raise click.ClickException(" ".join(["The audit log does not verify.", *found.faults]))
@@ -34,6 +37,7 @@ def reindex() -> None:
     from sinktrace.app.home import open_context
     from sinktrace.app.kit.audit.index import rebuild_index
 
-    with open_context() as context, context.database.write() as session:
+    with open_context() as context, context.database.write() as session, showing_progress():
+        begin_stage("indexing")
         rebuild_index(session.connection())
     click.echo("The audit log is indexed anew.")

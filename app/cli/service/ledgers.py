@@ -10,6 +10,7 @@ from sinktrace.app.cli.common.progress import showing_progress
 from sinktrace.app.cli.common.read_options import Paths, graph_inputs, optional_edges
 from sinktrace.app.kit.terminal import echo_columns
 from sinktrace.models.mentions import printable
+from sinktrace.models.progress import begin_stage
 
 if TYPE_CHECKING:
     from sinktrace.app.batches.ledger_place import UploadEntry
@@ -144,7 +145,9 @@ def withdraw(name: str, number: int, reason: str) -> None:
     from sinktrace.app.ledgers.service import find_ledger, withdraw_upload
 
     with open_context() as context:
-        upload = withdraw_upload(context, COMMAND_LINE, name, number, reason)
+        with showing_progress():
+            begin_stage("withdrawing")
+            upload = withdraw_upload(context, COMMAND_LINE, name, number, reason)
         click.echo(
             f"Withdrew upload {upload.number}, {upload.name}. A transfer that another upload also "
             "holds stays."

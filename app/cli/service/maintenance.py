@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from sinktrace.app.cli.common.progress import showing_progress
+from sinktrace.models.progress import begin_stage
 
 if TYPE_CHECKING:
     from sinktrace.app.kit.context import Context
@@ -19,9 +20,11 @@ def migrate() -> None:
     from sinktrace.app.home import open_context
     from sinktrace.app.kit.jobs.queue import JobQueue
 
-    with open_context() as context:
-        JobQueue(context.database)
-        context.storage.check()
+    with showing_progress():
+        begin_stage("upgrading")
+        with open_context() as context:
+            JobQueue(context.database)
+            context.storage.check()
     click.echo("The database is up to date, and the storage answers.")
 
 

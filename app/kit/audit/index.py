@@ -1,13 +1,14 @@
 """Finds entries by what they name. It follows from the entries alone, so it can be built anew."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
 from sinktrace.app.kit.audit.tables import AuditEntry, AuditTerm
 from sinktrace.app.kit.database import node_key, take_turns
+from sinktrace.models.progress import portion, reach
 
 ACCOUNT = "account"
 # The details that name something besides the subject, and its kind. A change here needs a revision,
@@ -66,15 +67,16 @@ def add_to_index(connection: sa.Connection, entries: Iterable[AuditEntry | sa.Ro
 def rebuild_index(connection: sa.Connection) -> None:
     take_turns(connection, "audit")
     connection.execute(sa.delete(AuditTerm))
-    for entries in _entries(connection).partitions():
+    for entries in _entries(connection):
         add_to_index(connection, entries)
 
 
 def index_agrees(connection: sa.Connection) -> bool:
     """No hash covers the index, and a row taken out of it would hide an entry from searches."""
-    due = (term for entry in _entries(connection) for term in terms_of(entry))
+    with portion(0.7):
+        due = _checksum(t for some in _entries(connection) for each in some for t in terms_of(each))
     stored = sa.select(AuditTerm.value, AuditTerm.kind, AuditTerm.number)
-    return _checksum(due) == _checksum(_streamed(connection, stored))
+    return due == _checksum(_streamed(connection, stored))
 
 
 def _checksum(terms: Iterable[Iterable[object]]) -> int:
@@ -82,9 +84,12 @@ def _checksum(terms: Iterable[Iterable[object]]) -> int:
     return sum(hash(repr(tuple(term))) for term in terms)
 
 
-def _entries(connection: sa.Connection) -> sa.CursorResult[Any]:
+def _entries(connection: sa.Connection) -> Iterator[Sequence[sa.Row[Any]]]:
     columns = (AuditEntry.number, AuditEntry.action, AuditEntry.subject, AuditEntry.details)
-    return _streamed(connection, sa.select(*columns))
+    done, count = 0, connection.execute(sa.select(sa.func.count(AuditEntry.number))).scalar_one()
+    for entries in _streamed(connection, sa.select(*columns)).partitions():
+        yield entries
+        reach((done := done + len(entries)) / max(count, done))
 
 
 def _streamed(connection: sa.Connection, query: sa.Executable) -> sa.CursorResult[Any]:
