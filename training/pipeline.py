@@ -17,6 +17,7 @@ from sinktrace.ingest.values.time_option import parse_time_option
 from sinktrace.ingest.values.times import spell_time
 from sinktrace.models.bundle import Bundle
 from sinktrace.models.errors import InputError
+from sinktrace.models.explain.recall import OnWorkings
 from sinktrace.models.graph import count_unknown
 from sinktrace.models.graph.owners import by_owner
 from sinktrace.models.graph.shards import Shards
@@ -49,10 +50,14 @@ class PreparedBatch:
     plan: ScoreSummary
     watch: Stopwatch
 
-    def score(self, on_ranked: OnRanked | None = None) -> Scores:
+    def score(
+        self, on_ranked: OnRanked | None = None, on_workings: OnWorkings | None = None
+    ) -> Scores:
         begin_stage("scoring")
         graph = self.reading.graph
-        return score_in_turn(self.bundle, graph, self.shards, self.plan, self.watch, on_ranked)
+        return score_in_turn(
+            self.bundle, graph, self.shards, self.plan, self.watch, on_ranked, on_workings
+        )
 
 
 def read_for(

@@ -1,6 +1,7 @@
 from pydantic import BaseModel, Field
 
 from sinktrace.app.batches.schemas import Reason, Summary, TopTransfers
+from sinktrace.app.kit.jobs.schemas import JobProgress
 from sinktrace.app.kit.jobs.tables import Status
 
 
@@ -12,7 +13,7 @@ class ExplanationResult(BaseModel):
     )
 
 
-class NodeExplanation(ExplanationResult):
+class NodeExplanation(JobProgress, ExplanationResult):
     id: str = Field(examples=["acct-0417"])
     summary: Summary = None
     top_transfers: TopTransfers

@@ -70,6 +70,8 @@ def _describe(node: dict[str, Any], row: Explanation) -> NodeExplanation:
         summary=node.get("summary"),
         top_transfers=node["top_transfers"],
         status=Status(row.status),
+        stage=row.stage,
+        progress=row.progress,
         error=row.error,
         **(row.result or {}),
     )

@@ -11,7 +11,7 @@ from sqlalchemy import delete, exists, func, or_, select, union
 from sqlalchemy.orm import Session
 
 from sinktrace.app.alerts.tables import Flag
-from sinktrace.app.batches.files.folders import batch_folder, current_folder
+from sinktrace.app.batches.files.folders import batch_folder, current_folder, workings_folder
 from sinktrace.app.batches.service import batch_of_job
 from sinktrace.app.batches.tables import Batch
 from sinktrace.app.explanations.tables import Explanation
@@ -81,6 +81,7 @@ def _thin(context: Context, thinning: Thinning) -> dict[str, Any]:
         write_kept_files(context, batch, sorted(reviewed))
         if _switch(context, batch, reviewed):
             remove_folder(context, current_folder(batch))
+            remove_folder(context, workings_folder(batch.id))
             return {}
     raise ConflictError("Alerts kept being opened on the batch. It will be thinned later.")
 

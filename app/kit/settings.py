@@ -35,6 +35,7 @@ class Settings(BaseSettings):
     worker_timeout_seconds: float = Field(default=20, ge=5)
     poll_seconds: float = Field(default=0.05, gt=0, le=60)
     shard_size: PositiveInt = SHARD_SIZE
+    max_workings_size: int = Field(default=3_000_000, ge=0)
     whole_batches: PositiveInt = 2
     trace_days: PositiveInt = TRACE_DAYS
     list_confirmed: bool = True

@@ -15,6 +15,7 @@ from fsspec.implementations.local import LocalFileSystem
 
 from sinktrace.app.kit.database import new_id
 from sinktrace.app.kit.errors import SetupError, StorageError
+from sinktrace.app.kit.scratch import scratch_file
 
 # s3fs would read 50 MB ahead, hold ten such parts in memory, and retry for many seconds.
 _S3_OPTIONS = {
@@ -102,6 +103,16 @@ class Storage:
         if not paths:
             self.check()
         return [path.removeprefix(f"{self._root}/") for path in paths]
+
+    @contextmanager
+    def local_file(self, key: str, scratch: Path) -> Iterator[Path]:
+        """A stored file on this machine's disk, to be read only. A copy goes under `scratch`."""
+        if self.folder:
+            yield self.folder / key
+            return
+        with scratch_file(scratch) as copy:
+            self.fetch(key, copy)
+            yield copy
 
     @contextmanager
     def local_folder(self, key: str, scratch: Path) -> Iterator[Path]:

@@ -18,6 +18,7 @@ from sinktrace.models.detectors.sage import DIRECTED
 from sinktrace.models.device import free_gpu_bytes
 from sinktrace.models.errors import InputError
 from sinktrace.models.explain.explanations import explain_nodes
+from sinktrace.models.explain.recall import OnWorkings, Workings
 from sinktrace.models.explain.roles import ROLES, role_codes
 from sinktrace.models.graph import Array, Graph
 from sinktrace.models.graph.blocks import in_blocks_that_fit
@@ -118,6 +119,7 @@ def score_shard(
     plan: ScoreSummary,
     watch: Stopwatch,
     on_ranked: OnRanked | None = None,
+    on_workings: Callable[[Workings], None] | None = None,
 ) -> ShardScores:
     eligible = graph.eligible
     share = int(eligible.sum()) / max(plan.eligible_count, 1)
@@ -150,6 +152,8 @@ def score_shard(
             risky = int((scores[eligible] >= model.spec.risk_threshold).sum())
             explained = plan.explained(risky, min(SPARE_REASONS * share, 1))
             highest = by_score(order, scores[order])
+            if on_workings:
+                on_workings(Workings.of(model, view, scores, highest))
             explanations = explain_nodes(model, view, order[:explained], highest)
         measures = sample_measures(view, sampled)
         return ShardScores(pa.table(columns), explanations, measures, transfer_scores)
@@ -266,12 +270,15 @@ def score_in_turn(
     plan: ScoreSummary,
     watch: Stopwatch,
     on_ranked: OnRanked | None = None,
+    on_workings: OnWorkings | None = None,
 ) -> Scores:
     """`on_ranked` hears of the whole graph's ranking as soon as there is one."""
     early, late = (on_ranked, None) if len(shards) == 1 else (None, on_ranked)
     with portion(0.9):
-        numbers = tracked(range(len(shards)))
-        scored = [score_shard(bundle.model, shards[n], plan, watch, early) for n in numbers]
+        scored = []
+        for number in tracked(range(len(shards))):
+            keep = on_workings and partial(on_workings, number)
+            scored.append(score_shard(bundle.model, shards[number], plan, watch, early, keep))
     with portion(0.1):
         return merge_shards(
             bundle, graph, plan, shards.nodes, shards.edges, scored, shards.__getitem__, watch, late

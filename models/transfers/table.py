@@ -24,9 +24,10 @@ _END_AND_SIDE = tuple(product(range(2), range(2)))
 
 
 class TransferTable:
-    """`describe_inputs` says what the first round's are."""
+    """`describe_inputs` says what the first round's are. `one_off` holds the `measures` of each
+    node on the pairs that dealt once, and is worked out unless it is given."""
 
-    def __init__(self, view: View, measures: Sequence[str]) -> None:
+    def __init__(self, view: View, measures: Sequence[str], one_off: Array | None = None) -> None:
         graph, inputs = view.graph, view.measured.inputs
         self.graph, self._uses_times = graph, inputs.uses_times
         self._reach = tuple(ticks(np.array([0, *WINDOWS]) * (inputs.span or 0)).tolist())
@@ -47,18 +48,21 @@ class TransferTable:
             Amounts.of(each, float(TICKS_PER_UNIT))
             for each in (narrowed.receipts, narrowed.payments)
         ]
-        given = narrowed if inputs.uses_times else None
-        one_off = Measured(_bare(graph, self._once), inputs, view.adjacency.device, given)
+        if one_off is None:
+            given = narrowed if inputs.uses_times else None
+            measured = Measured(_bare(graph, self._once), inputs, view.adjacency.device, given)
+            one_off = measured.table(measures).cpu().numpy()
+        self.one_off = one_off
         self._measures = [
             (view.derived.cpu().numpy(), view.positions(measures)),
-            (one_off.table(measures, {}).cpu().numpy(), np.arange(len(measures))),
+            (one_off, np.arange(len(measures))),
         ]
 
     @classmethod
-    def of(cls, view: View, measures: Sequence[str]) -> Self:
+    def of(cls, view: View, measures: Sequence[str], one_off: Array | None = None) -> Self:
         key = (cls, *measures)
         if key not in view.worked_out:
-            view.worked_out[key] = cls(view, measures)
+            view.worked_out[key] = cls(view, measures, one_off)
         table: Self = view.worked_out[key]
         return table
 

@@ -1,5 +1,6 @@
 """The evidence on any node of a batch: its own page, and the parts that an alert's page shares."""
 
+from datetime import timedelta
 from typing import Annotated, Any
 
 from fastapi import Request, Response
@@ -23,6 +24,7 @@ from sinktrace.app.batches.tables import Batch
 from sinktrace.app.explanations.service import request_explanation
 from sinktrace.app.explanations.tables import Explanation
 from sinktrace.app.kit.context import Context
+from sinktrace.app.kit.database import now
 from sinktrace.app.kit.roles import Caller, Permission
 from sinktrace.app.registry.service import find_bundle
 from sinktrace.app.tracing.exposure import latest_exposure
@@ -36,6 +38,8 @@ router = page_router()
 
 # Transfers on each side. The print holds those that the page does.
 _FIRST, _MORE = 200, 1000
+# Until then the page asks often.
+_MOST_ARE_EXPLAINED_IN = timedelta(seconds=2)
 
 
 @router.get("/batches/{batch_id}/node")
@@ -141,4 +145,6 @@ def _ranks_in(*lists: TransferList) -> list[int]:
 def _explained(session: Session, batch: Batch, node: dict[str, Any]) -> dict[str, Any]:
     asked = session.scalar(select(Explanation).filter_by(batch_id=batch.id, rank=node["rank"]))
     explained = asked.result if asked else None
-    return {"batch": batch, "node": node | (explained or {}), "explanation": asked}
+    is_fresh = asked and now() - asked.created_at < _MOST_ARE_EXPLAINED_IN
+    shown = {"explanation": asked, "pause_ms": 100 if is_fresh else 1000}
+    return {"batch": batch, "node": node | (explained or {}), **shown}

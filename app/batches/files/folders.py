@@ -32,6 +32,10 @@ def restored_folder(batch_id: str) -> str:
     return f"{batch_folder(batch_id)}/restored"
 
 
+def workings_folder(batch_id: str) -> str:
+    return f"{batch_folder(batch_id)}/workings"
+
+
 def current_folder(batch: Batch) -> str:
     """Where a done batch's results are now."""
     if batch.thinned_at:

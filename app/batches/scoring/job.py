@@ -6,7 +6,8 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from sinktrace.app.batches.events import BatchDone, BatchScored, TimeToCatchUp
-from sinktrace.app.batches.files.folders import batch_folder, result_folder
+from sinktrace.app.batches.files.folders import batch_folder, result_folder, workings_folder
+from sinktrace.app.batches.files.workings import keeping_workings
 from sinktrace.app.batches.scoring.in_ledger import advice_on_mismatch
 from sinktrace.app.batches.scoring.previews import previews_on_failure
 from sinktrace.app.batches.scoring.reading import prepare_stored_batch
@@ -55,8 +56,11 @@ def _score(context: Context, batch: Batch) -> dict[str, Any] | Waiting:
         begin_stage("sharing out its shards")
         plan = prepared.plan.model_copy(update={"seconds": watch.seconds})
         return Waiting(hand_out(context, batch, reading, prepared.shards, plan))
-    with result_writer(context, batch.id, reading) as writer:
-        scores = prepared.score(writer.begin)
+    with (
+        result_writer(context, batch.id, reading) as writer,
+        keeping_workings(context, batch.id, prepared.plan, prepared.bundle.manifest.inputs) as keep,
+    ):
+        scores = prepared.score(writer.begin, keep)
         del prepared, reading  # They hold the features.
         return _store(context, batch, writer, scores, watch)
 
@@ -88,6 +92,7 @@ def _discard(context: Context, batch_id: str) -> None:
     with context.database.read() as session:
         batch = session.get(Batch, batch_id)
     remove_folder(context, result_folder(batch_id) if batch else batch_folder(batch_id))
+    remove_folder(context, workings_folder(batch_id))
     give_up_turn(context, batch_id)
     if batch and batch.ledger_id:
         # Another worker may have given up its turn while its scorer was still storing.

@@ -1,15 +1,19 @@
 """Scoring one shard, and waking its batch when the last is finished."""
 
+from functools import partial
 from typing import Any
 
 from sqlalchemy import delete, select
 
+from sinktrace.app.batches.files.folders import workings_folder
+from sinktrace.app.batches.files.workings import keeping_workings
 from sinktrace.app.batches.service import batch_of_job
 from sinktrace.app.batches.shards.files import SCORE_FILES, ShardFiles
 from sinktrace.app.batches.shards.splitting import MERGING, can_merge, shards_of
 from sinktrace.app.batches.shards.tables import Shard
 from sinktrace.app.batches.tables import Batch
 from sinktrace.app.kit.context import Context
+from sinktrace.app.kit.files.loose_folders import remove_folder
 from sinktrace.app.kit.jobs.job import Job
 from sinktrace.app.kit.jobs.queue import JobQueue
 from sinktrace.app.kit.jobs.tables import UNFINISHED, Status
@@ -27,7 +31,9 @@ def _score(context: Context, shard: Shard) -> dict[str, Any]:
     model = loaded_bundle(context, batch.bundle_version).model
     plan = ScoreSummary.model_validate_json(files.text("plan"))
     begin_stage("scoring")
-    scored = score_shard(model, files.graph(f"{shard.number}-graph"), plan, watch)
+    with keeping_workings(context, batch.id, plan, model.spec.inputs) as keep:
+        graph, own = files.graph(f"{shard.number}-graph"), keep and partial(keep, shard.number)
+        scored = score_shard(model, graph, plan, watch, on_workings=own)
     for field, name in SCORE_FILES.items():
         files.put_table(f"{shard.number}-{name}", getattr(scored, field))
     if scored.transfer_scores is not None:
@@ -41,6 +47,8 @@ def _discard(context: Context, shard_id: str) -> None:
         batch = session.get(Batch, batch_id)
     if batch is None or batch.status not in UNFINISHED:
         ShardFiles(context, batch_id).remove()
+        if batch is None or batch.status != Status.DONE:
+            remove_folder(context, workings_folder(batch_id))
 
 
 def _resume_batches(context: Context, jobs: JobQueue) -> None:

@@ -51,6 +51,13 @@ def schedule_removal(session: Session, key: str, subject: str | None) -> None:
     session.merge(LooseFolder(key=key, process=None, subject=subject))
 
 
+def expire_folder(context: Context, key: str, after: timedelta) -> None:
+    """Have the folder removed in that time, if it is still there. Call this before filling it."""
+    with context.database.write() as session:
+        if _lock_note(session, key) is None:
+            session.add(LooseFolder(key=key, retry_at=now() + after))
+
+
 def remove_folder(context: Context, key: str) -> bool:
     """Whether it is gone. If not, it is noted, and the workers' sweeps try again.
     The key may also be that of a Parquet file, or of one that is named after it."""

@@ -10,7 +10,7 @@ class LooseFolder(TableRow):
 
     `process` is the one that is filling it. Once that is null, the folder is to be removed.
     `subject` is what the audit log knows it by, if the log says that it was deleted.
-    `retry_at` is set once its removal has failed.
+    `retry_at` is set once its removal has failed, or if that is not yet due.
     """
 
     __tablename__ = "loose_folders"
