@@ -29,7 +29,8 @@ def test_summing_a_steady_series_gives_what_every_round_does(ring_is, monkeypatc
     monkeypatch.setattr(
         pagerank, "_steady_rate", lambda *given: rates.append(steady_rate(*given)) or rates[-1]
     )
-    crowd = replace(random_graph(0, 500, 3000), amount=None, time=None)
+    crowd = replace(random_graph(0, 500, 4000), amount=None, time=None)
+    crowd.target[20:60] = 499
     graph = side_by_side(crowd, graph_of(*RING, ("feeder", "r0")))
     if ring_is != "apart":
         graph.source[0], graph.target[0] = (7, 500) if ring_is == "downstream" else (500, 7)
