@@ -57,7 +57,7 @@ _MEASURE_TERMS = {
     ("reverse_pagerank",): Term(
         "Reverse PageRank", _PAGERANK.format("pays nobody", "its money can reach")
     ),
-    ("clustering",): Term(
+    ("clustering", "bounded_clustering"): Term(
         "Counterparty pairs", "Any two of the accounts that an account pays or is paid by."
     ),
     ("degree_ratio",): Term("Ratio", "The number of payers, divided by one more than of payees."),
@@ -94,7 +94,7 @@ _MEASURE_TERMS = {
         "Scatter-gather route",
         "One account pays another through this one, and through at least two more.",
     ),
-    ("cycles_3", "cycles_4", "timed_cycles"): Term(
+    ("cycles_3", "cycles_4", "timed_cycles", "bounded_timed_cycles"): Term(
         "Cycle", "Accounts of which each pays the next, and the last pays the first."
     ),
     ("median_in", "median_out"): Term("Median", "The middle one, in order of size."),
@@ -146,6 +146,11 @@ _MEASURE_TERMS = {
 }
 _TERM_OF_MEASURE = {name: term for names, term in _MEASURE_TERMS.items() for name in names}
 _ONE_OFF = Term("One-off", "A transfer that is the only one from its payer to its payee.")
+_DENSE_CORE = Term(
+    "Dense core",
+    "A group of accounts that each deal with at least 256 of the others. Three of its members that "
+    "deal with each other are not counted. Most graphs have no such group.",
+)
 _TRANSFER_SCORE = Term("Transfer score", TERMS["transfer score"])
 _TWO_STEPS = Term(
     "Two steps away",
@@ -160,7 +165,9 @@ def terms_of(reasons: Iterable[Mapping[str, Any]]) -> list[Term]:
     for reason in reasons:
         scope, _, measure = reason["factor"].partition(":")
         found += [_TRANSFER_SCORE] * (measure == "transfers")
-        found += filter(None, map(_TERM_OF_MEASURE.get, reason.get("measures") or [measure]))
+        measures = reason.get("measures") or [measure]
+        found += filter(None, map(_TERM_OF_MEASURE.get, measures))
+        found += [_DENSE_CORE] * any(name.startswith("bounded_") for name in measures)
         found += [_ONE_OFF] * (measure == "transfers" and "one-off" in reason["text"])
         parties = reason.get("parties") or ()
         found += [_TWO_STEPS] * (scope.count(".") == 2 or any(each["via"] for each in parties))

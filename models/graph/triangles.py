@@ -11,7 +11,7 @@ from sinktrace.models.graph.walks import peel, rows_of
 from sinktrace.models.kernels import kernel, prefetch
 
 # The dense core is the largest set of nodes in which each deals with this many others of the set.
-# Released measures rest on this number.
+# Stored models' measures rest on this number.
 DENSE_CORE = 256
 _AHEAD = 8
 

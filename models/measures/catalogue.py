@@ -54,6 +54,8 @@ class Family(NamedTuple):
     for_no_amounts: bool = False
     # Worked out for the released bundles that name it, and never trained on.
     retired: bool = False
+    # Of new models, only the paper's method uses it.
+    paper_only: bool = False
 
 
 def _sides(name: str, label: str, unit: Unit = "number") -> tuple[Measure, ...]:
@@ -66,6 +68,10 @@ def _sides(name: str, label: str, unit: Unit = "number") -> tuple[Measure, ...]:
 def _released(name: str, unit: Unit, sentence: str | None = None) -> Measure:
     return Measure(name, RELEASED_LABELS[name], unit, sentence)
 
+
+_CLUSTERING = "share of counterparty pairs that deal with each other"
+_TIMED_CYCLES = "number of three-party cycles paid in order of time"
+_BOUNDED = " (outside dense cores)"
 
 FAMILIES = {
     "degrees": Family(
@@ -89,9 +95,17 @@ FAMILIES = {
             "clustering": structure.clustering_coefficient(forms.adjacency, forms.triangles)
         },
         reads="links",
-        measures=(
-            Measure("clustering", "share of counterparty pairs that deal with each other", "share"),
-        ),
+        paper_only=True,
+        measures=(Measure("clustering", _CLUSTERING, "share"),),
+    ),
+    "bounded clustering": Family(
+        compute=lambda forms: {
+            "bounded_clustering": structure.clustering_coefficient(
+                forms.adjacency, forms.bounded_triangles
+            )
+        },
+        reads="links",
+        measures=(Measure("bounded_clustering", _CLUSTERING + _BOUNDED, "share"),),
     ),
     "depths": Family(
         compute=lambda forms: chains.measure_depths(forms.adjacency, forms.rings),
@@ -176,11 +190,13 @@ FAMILIES = {
     ),
     "cycles": Family(
         compute=lambda forms: {
-            "timed_cycles": cycles.count_timed_cycles(forms.timeline, forms.triangles)
+            "bounded_timed_cycles": cycles.count_timed_cycles(
+                forms.timeline, forms.bounded_triangles
+            )
         },
         reads="both",
         needs_times=True,
-        measures=(Measure("timed_cycles", "number of three-party cycles paid in order of time"),),
+        measures=(Measure("bounded_timed_cycles", _TIMED_CYCLES + _BOUNDED),),
     ),
     "relays": Family(
         compute=lambda forms: relays.measure_relays(forms.timeline, forms.soon),
@@ -222,6 +238,13 @@ FAMILIES = {
                 "quickest_wait", "wait in the quickest tenth of receipt-payment pairs", "duration"
             ),
         ),
+    ),
+    "released cycles": Family(
+        compute=lambda forms: released.measure_cycles(forms.timeline, forms.triangles),
+        reads="both",
+        needs_times=True,
+        retired=True,
+        measures=(Measure("timed_cycles", _TIMED_CYCLES),),
     ),
     "released delays": Family(
         compute=lambda forms: released.measure_delays(forms.timeline),
@@ -265,12 +288,12 @@ def measures_for(inputs: InputSchema) -> tuple[str, ...]:
     allowed = (
         measure.name
         for family in FAMILIES.values()
-        if not family.retired
+        if not (family.retired or family.paper_only)
         if not (family.for_no_amounts if inputs.uses_amounts else family.needs_amounts)
         if inputs.uses_times or not family.needs_times
         for measure in family.measures
     )
-    return tuple(dict.fromkeys((*PAPER_MEASURES, *allowed)))
+    return tuple(dict.fromkeys((*structure.BOUNDED_STRUCTURE, FITTED.name, *allowed)))
 
 
 def in_working_order(families: Collection[str]) -> list[str]:

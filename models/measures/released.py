@@ -1,7 +1,7 @@
 """Measures that only the bundles of release 0.1.0 use. Their values must never change.
 
-Each payment is set against its payer's last receipt, whatever the size of either, so one cent can
-flip them. Nothing new is trained on them: `relays.py` has their successors.
+Nothing new is trained on them. Delays and matches set each payment against its payer's last
+receipt, whatever the size of either, so one cent can flip them: `relays.py` has their successors.
 """
 
 from functools import partial
@@ -12,11 +12,18 @@ from sinktrace.models.cores import on_all_cores
 from sinktrace.models.graph import Array
 from sinktrace.models.graph.groups import Groups, ratio, run_starts
 from sinktrace.models.graph.timeline import Postings, Timeline
+from sinktrace.models.graph.triangles import Triangles
 from sinktrace.models.kernels import kernel
+from sinktrace.models.measures.cycles import count_timed_cycles
 from sinktrace.models.measures.timing import elapsed
 
 RELAY_SHARE = 0.8
 LONGEST_RELAY = 12
+
+
+def measure_cycles(timeline: Timeline, triangles: Triangles) -> dict[str, Array]:
+    """Among all the triangles, which in a dense core number about edges ** 1.5."""
+    return {"timed_cycles": count_timed_cycles(timeline, triangles)}
 
 
 def measure_delays(timeline: Timeline) -> dict[str, Array]:

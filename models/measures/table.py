@@ -60,9 +60,9 @@ class Measured:
     def adjacency(self) -> Adjacency:
         return self._forms.adjacency
 
-    @property
-    def structure(self) -> Tensor:
-        return self.table(STRUCTURE)
+    def structure_of(self, measures: Sequence[str] = STRUCTURE) -> Tensor:
+        """The columns that clusters are made of, with which a model's `measures` begin."""
+        return self.table(measures[: len(STRUCTURE)])
 
     def __getitem__(self, name: str) -> Tensor:
         if name not in self._columns:

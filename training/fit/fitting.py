@@ -154,9 +154,10 @@ def fit_model(
         sample.graph, inputs.model_copy(update={"span": None, "amount_scale": None})
     )
     measured = Measured(conformed.graph, inputs, device)
-    clusters = fit_clusters(measured.structure, sample.label, seed)
-    progress("Measuring the graph", 1, 2)
     measures = measures_for(inputs) if auto else PAPER_MEASURES
+    structure = measured.structure_of(measures)
+    clusters = fit_clusters(structure, sample.label, seed)
+    progress("Measuring the graph", 1, 2)
     view = View(measured, measures, clusters, feature_medians(conformed.graph, device))
     progress("Measuring the graph", 2, 2)
 
@@ -190,7 +191,7 @@ def fit_model(
         detector=best,
         inputs=inputs,
         measures=measures,
-        clusters=profile_clusters(clusters, measured.structure, sample.label),
+        clusters=profile_clusters(clusters, structure, sample.label),
         calibration=calibrations[best],
         calibrated_to=_population(sample.label[watched], folds, inputs),
         risk_threshold=threshold,

@@ -57,7 +57,7 @@ class Study:
     @classmethod
     def of(cls, training: Sample, test: Sample) -> Self:
         cpu = torch.device("cpu")
-        raw = [Measured(each.graph, InputSchema(), cpu).structure for each in (training, test)]
+        raw = [Measured(each.graph, InputSchema(), cpu).structure_of() for each in (training, test)]
         total = pagerank_total(raw[0])
         return cls(
             Pair(training.label, test.label),

@@ -38,7 +38,7 @@ def task():
     sample = whole_sample(*simulated_with_features(seed=4))
     inputs = input_schema(sample, "auto")
     measured = Measured(sample.graph, inputs, CPU)
-    clusters = fit_clusters(measured.structure, sample.label, 0)
+    clusters = fit_clusters(measured.structure_of(), sample.label, 0)
     view = View(measured, measures_for(inputs), clusters, feature_medians(sample.graph, CPU))
     folds = Folds(np.where(np.arange(view.node_count) % 3, NEVER_HELD_OUT, 0))
     nodes = np.arange(view.node_count)

@@ -40,18 +40,20 @@ def test_a_family_computes_what_it_declares_from_what_it_needs(family):
     [
         (False, False, set()),
         (True, False, {"total_in"}),
-        (False, True, {"lifetime", "timed_cycles", "payment_wait"}),
-        (True, True, {"total_in", "lifetime", "timed_cycles", "relayed_share"}),
+        (False, True, {"lifetime", "bounded_timed_cycles", "payment_wait"}),
+        (True, True, {"total_in", "lifetime", "bounded_timed_cycles", "relayed_share"}),
     ],
 )
 def test_a_model_gets_the_measures_that_its_inputs_allow(amounts, times, expected):
     names = set(measures_for(InputSchema(uses_amounts=amounts, uses_times=times)))
 
     assert (
-        names & {"total_in", "lifetime", "timed_cycles", "payment_wait", "relayed_share"}
+        names & {"total_in", "lifetime", "bounded_timed_cycles", "payment_wait", "relayed_share"}
         == expected
     )
     assert not names & {
+        "clustering",
+        "timed_cycles",
         "holding_time",
         "shortest_hold",
         "forwarded_soon",

@@ -16,7 +16,7 @@ def test_the_five_features_match_networkx(seed):
     clustering = list(nx.clustering(oracle.to_undirected()).values())
     logged = np.log1p([payers, payees, 1000 * rank, payers / (payees + 1)])
 
-    structure = measured(graph).structure
+    structure = measured(graph).structure_of()
     found = log_structure(structure, pagerank_total(structure))
 
     np.testing.assert_allclose(found, np.insert(logged, 3, clustering, axis=0).T, atol=1e-6)

@@ -11,7 +11,7 @@ from tests.graphs import graph_of, measured, random_graph
 
 
 def test_the_stored_arrays_do_what_scikit_learn_does():
-    structure = measured(random_graph(1, 400, 900)).structure
+    structure = measured(random_graph(1, 400, 900)).structure_of()
     label = np.random.default_rng(0).choice([-1, 0, 1], 400)
     points = StandardScaler().fit_transform(log_structure(structure, pagerank_total(structure)))
     axis = LinearDiscriminantAnalysis().fit(points[label >= 0], label[label >= 0]).transform(points)
@@ -45,7 +45,7 @@ def test_a_thinly_labelled_cluster_cannot_be_the_sink(clusters, sink):
 def test_a_graph_of_two_shapes_gets_two_clusters():
     graph = graph_of(*((f"payer{i}", f"sink{i}") for i in range(40)))
     label = np.array([id.startswith("sink") for id in graph.ids.to_pylist()], np.int8)
-    structure = measured(graph).structure
+    structure = measured(graph).structure_of()
 
     clusters = fit_clusters(structure, label, seed=0)
 

@@ -28,7 +28,7 @@ def pyg_forward(network, x, adjacency, relations):
 @pytest.mark.parametrize("settings", [PAPER_NETWORK, DIRECTED_NETWORK], ids=lambda s: s.name)
 def test_training_on_the_subgraph_and_scoring_agree_with_the_whole_graph(settings):
     graph = measured(random_graph(3))
-    clusters = fit_clusters(graph.structure, np.arange(40) % 2, seed=0)
+    clusters = fit_clusters(graph.structure_of(), np.arange(40) % 2, seed=0)
     view = View(graph, PAPER_MEASURES, clusters, torch.zeros(0))
     encoder, labelled = paper_encoder(view), torch.arange(0, 40, 3)
     x = encode_all(view, encoder)

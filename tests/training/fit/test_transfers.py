@@ -28,7 +28,7 @@ def random_view(seed, count=300, change=lambda graph: graph, inputs=INPUTS):
     graph = graph_of(*((*pair, *rest) for pair, rest in zip(ends, numbers, strict=True)))
     measured = Measured(change(graph), inputs, CPU)
     label = (np.arange(graph.node_count) % 2).astype(np.int8)
-    clusters = fit_clusters(measured.structure, label, 0)
+    clusters = fit_clusters(measured.structure_of(), label, 0)
     return View(measured, PAPER_MEASURES, clusters, torch.zeros(0)), label
 
 
