@@ -8,6 +8,7 @@ import numba
 from llvmlite import ir
 from numba.core import cgutils
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 Loop = TypeVar("Loop", bound=Callable[..., object])
@@ -18,7 +19,9 @@ class _OptionalCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            return super().load_overload(sig, target_context)
+            # Compiled code needs only the runtime. Numba would load its compiler too, for 0.2 s.
+            rtsys.initialize(target_context)
+            return self._load_overload(sig, target_context)
         except Exception:  # unpickling can raise anything
             with suppress(OSError):
                 self.flush()

@@ -1,5 +1,7 @@
 import runpy
 import shutil
+import subprocess
+import sys
 
 import numba
 import pytest
@@ -46,3 +48,15 @@ def test_a_kernel_runs_where_nothing_can_be_written(load, tmp_path):
     (tmp_path / "cache").touch()
 
     assert [was_cached(while_writable), was_cached(load()), was_cached(load())] == [False] * 3
+
+
+def test_a_kept_kernel_runs_without_the_compiler(load, tmp_path):
+    (tmp_path / "program.py").write_text(
+        f"{SOURCE}\nimport sys, numpy\n"
+        "print(double(numpy.arange(3)), 'numba.np.linalg' in sys.modules)"
+    )
+    command = [sys.executable, tmp_path / "program.py"]
+
+    printed = [subprocess.check_output(command, text=True) for _ in range(2)]
+
+    assert printed == ["[0 2 4] True\n", "[0 2 4] False\n"]
