@@ -15,6 +15,7 @@ import torch
 from sinktrace.ingest.reader import read_graph
 from sinktrace.models.graph import Graph
 from sinktrace.models.manifest import InputSchema
+from sinktrace.models.measures.catalogue import measures_for
 from sinktrace.models.measures.table import Measured
 from tests.shortened import sitecustomize
 
@@ -31,6 +32,22 @@ def short_training():
                 patch.setattr(module, name, value)
         patch.setenv("PYTHONPATH", str(Path(sitecustomize.__file__).parent), prepend=os.pathsep)
         yield
+
+
+def views_of(graph, inputs, label, names=None):
+    """With clusters fitted to these labels, and by default all that a new model would measure."""
+    from sinktrace.training.fit.clustering import fit_clusters
+    from sinktrace.training.fit.inputs import feature_medians
+    from sinktrace.training.fit.views import MeasuredShards, Views
+
+    measured = MeasuredShards(graph, inputs, names or measures_for(inputs), CPU)
+    clusters = fit_clusters(measured.structure, label, 0)
+    return Views(measured, clusters, feature_medians(graph, CPU))
+
+
+def only_view(views):
+    [view] = views.each(lambda shard: shard.view)
+    return view
 
 
 def graph_of(*transfers, **fields):

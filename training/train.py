@@ -35,8 +35,9 @@ from sinktrace.training.evaluate.schema import Planting, Report, today
 from sinktrace.training.fit.drift import drift_reference
 from sinktrace.training.fit.fitting import Fitted, fit_model
 from sinktrace.training.fit.folds import has_enough_labels
-from sinktrace.training.fit.inputs import typical_values
+from sinktrace.training.fit.inputs import typical_values, weighed_scopes
 from sinktrace.training.fit.planted import fit_planted, without_features
+from sinktrace.training.fit.views import Views
 from sinktrace.training.report.assembly import describe_training, report_on_training
 from sinktrace.training.report.page import report_documents
 from sinktrace.training.settings import Progress, TrainSettings, no_progress
@@ -92,9 +93,12 @@ class TrainedModel:
             "training_data": {"content": content_hash(self.sample), **hashes},
             "metrics": self.metrics(),
         }
+        report = self.report.model_copy(update={"version": PENDING_VERSION})
+        if self.test or self.planting:
+            # The drift's reference is of another graph than the report. One at a time is enough.
+            (self.test or self.validation).views.release()
         reference = drift_reference(self.fitted, self.sample.graph if self.planting else None)
         drift = {DRIFT_FILE: reference.model_dump_json().encode()}
-        report = self.report.model_copy(update={"version": PENDING_VERSION})
         documents = report_documents(report) | drift
         return save_bundle(Path(folder), self.fitted.model, record, documents)
 
@@ -106,11 +110,9 @@ def settings_of(manifest: Manifest) -> TrainSettings:
 def _with_real_typical(fitted: Fitted, real: Sample, seed: int) -> Fitted:
     """Reasons show a value beside the typical one, which planted transfers must not have moved."""
     model = fitted.model
-    view = model.view(conform(real.graph, model.spec.inputs, allow_span_mismatch=True).graph)
+    graph = conform(real.graph, model.spec.inputs, allow_span_mismatch=True).graph
     ordinary = np.where(real.counted & (real.label != ILLICIT), LICIT, UNLABELLED)
-    weighed = model.spec.calibration.weights
-    scopes = [scope for name in weighed for scope in model.detectors[name].scopes()]
-    typical = typical_values(view, ordinary, scopes, seed)
+    typical = typical_values(Views.of(model, graph), ordinary, weighed_scopes(model), seed)
     return replace(fitted, model=replace(model, typical=typical))
 
 
@@ -125,6 +127,7 @@ def train_on(
     fitted, planted = fit_planted(sample, settings, device, progress)
     planting = Planting(**{name: getattr(planted, name) for name in Planting.model_fields})
     real, validation = without_features(sample), on_validation(fitted, planted.sample)
+    fitted.views.release()
     fitted = _with_real_typical(fitted, real, settings.seed)
     return TrainedModel(
         settings, None, real, fitted, validation, None, fitted.notes, planting=planting
@@ -181,7 +184,10 @@ def train(
 
     fitted, notes, test = trained.fitted, list(trained.notes), None
     if later and has_both_classes(later.label[later.counted]):
+        progress("Testing", 0, 1)
+        fitted.views.release()
         test = on_test(fitted.model, later)
+        progress("Testing", 1, 1)
     elif later and labels:
         notes.append(
             f"The labels after {option('until')} do not hold both classes, so nothing was tested."

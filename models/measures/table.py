@@ -39,6 +39,12 @@ def pick_rows(table: Tensor, rows: Rows) -> Tensor:
     return table[rows] if isinstance(rows, slice) else table.index_select(0, rows)
 
 
+def measures_of(names: Sequence[str], graph: Graph) -> tuple[Measure, ...]:
+    """A view's columns."""
+    given = [Measure(FEATURE_PREFIX + name, name, given=True) for name in graph.feature_names]
+    return (*(MEASURES[name] for name in names), *given)
+
+
 class Measured:
     """A graph's measures that need no fitted model. A family is worked out when first asked for.
 
@@ -127,10 +133,7 @@ class View:
         self.encoded: dict[Hashable, Tensor] = {}
         # The same for the transfers' inputs and scores.
         self.worked_out: dict[Hashable, Any] = {}
-        given = [
-            Measure(FEATURE_PREFIX + name, name, given=True) for name in self.graph.feature_names
-        ]
-        self.measures = (*(MEASURES[name] for name in names), *given)
+        self.measures = measures_of(names, self.graph)
         self.position = {measure.name: index for index, measure in enumerate(self.measures)}
         features = self.graph.features
         self.features = self.derived[:, :0] if features is None else self.adjacency.tensor(features)

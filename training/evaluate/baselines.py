@@ -28,7 +28,9 @@ def baseline_scores(evaluation: Evaluation) -> dict[str, Array]:
     """Each rule's scores for the labelled nodes. A measure ranks whichever way suits it here."""
     known = evaluation.label != UNLABELLED
     nodes, truth = evaluation.nodes[known], evaluation.label[known]
-    structure = dict(zip(STRUCTURE, evaluation.view.structure.cpu().numpy().T, strict=True))
+    structure = dict(
+        zip(STRUCTURE, evaluation.views.measured.structure.cpu().numpy().T, strict=True)
+    )
     measures = {
         "Degree": structure["payers"] + structure["payees"],
         "PageRank": structure["pagerank"],

@@ -6,22 +6,25 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import torch
 
 from sinktrace.models.detectors.model import RiskModel
 from sinktrace.models.graph import ILLICIT, LICIT, UNLABELLED, Array
 from sinktrace.models.manifest import InputSchema
+from sinktrace.models.measures.structure import STRUCTURE
 from sinktrace.models.measures.table import View
 from sinktrace.models.scoring.conformance import Conformed, conform
 from sinktrace.models.scoring.ranking import ScoreOptions
 from sinktrace.training.data.samples import Sample, node_times
 from sinktrace.training.evaluate.schema import Kind, SinkProfile
 from sinktrace.training.fit.fitting import Fitted
+from sinktrace.training.fit.views import Views
 from sinktrace.training.metrics import Metrics, measure
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`nodes` are the evaluated positions in `sample` and `view`; other arrays have a row for each.
+    """`nodes` are the evaluated positions in `sample` and `views`. Other arrays follow them.
 
     `rivals` ranks the same nodes by other candidates, the paper's method always among them.
     """
@@ -29,7 +32,7 @@ class Evaluation:
     kind: Kind
     model: RiskModel
     sample: Sample
-    view: View
+    views: Views
     nodes: Array
     score: Array
     rivals: Mapping[str, Array]
@@ -61,11 +64,11 @@ class Evaluation:
 
     @property
     def ids(self) -> pa.Array:
-        return self.view.graph.ids.take(self.nodes)
+        return self.views.graph.ids.take(self.nodes)
 
     @property
     def cluster(self) -> Array:
-        cluster: Array = self.view.cluster.cpu().numpy()[self.nodes]
+        cluster: Array = self.views.cluster[self.nodes]
         return cluster
 
     def metrics(self) -> Metrics:
@@ -75,14 +78,14 @@ class Evaluation:
         """Labels are counted among the evaluated nodes, true sinks over the whole graph."""
         sink = int(self.model.clusters.sink)
         inside = self.label[self.cluster == sink]
-        true_sinks = self.view.adjacency.payees.degree == 0
+        true_sinks = self.views.measured.structure[:, STRUCTURE.index("payees")].cpu().numpy() == 0
         return SinkProfile(
             cluster=sink,
             archetype=self.model.spec.clusters[sink].archetype,
             labelled=int((inside != UNLABELLED).sum()),
             illicit=int((inside == ILLICIT).sum()),
             true_sinks=int(true_sinks.sum()),
-            true_sinks_inside=int((self.view.cluster[true_sinks] == sink).sum()),
+            true_sinks_inside=int((self.views.cluster[true_sinks] == sink).sum()),
         )
 
 
@@ -104,7 +107,7 @@ def on_validation(fitted: Fitted, sample: Sample) -> Evaluation:
     nodes = np.flatnonzero(fitted.folds.held_out & sample.counted)
     scores: dict[str, Array] = {name: score[nodes] for name, score in fitted.held_out.items()}
     chosen = scores[fitted.model.spec.detector]
-    return Evaluation("validation", fitted.model, sample, fitted.view, nodes, chosen, scores)
+    return Evaluation("validation", fitted.model, sample, fitted.views, nodes, chosen, scores)
 
 
 def _conform(sample: Sample, inputs: InputSchema, options: ScoreOptions) -> Conformed:
@@ -127,9 +130,13 @@ def on_test(model: RiskModel, sample: Sample, options: ScoreOptions | None = Non
         for why in conformed.mismatches.values()
     ]
     notes = conformed.notes if options else [*unlike, *conformed.remarks]
-    view = model.view(conformed.graph)
-    nodes = np.flatnonzero(sample.counted)
-    score = paper = model.score(view).cpu().numpy()[nodes]
-    if model.spec.detector != "paper":
-        paper = model.detectors["paper"].log_odds(view).cpu().numpy()[nodes]
-    return Evaluation("test", model, sample, view, nodes, score, {"paper": paper}, notes)
+
+    def scores(view: View) -> torch.Tensor:
+        score = paper = model.score(view)
+        if model.spec.detector != "paper":
+            paper = model.detectors["paper"].log_odds(view).double()
+        return torch.stack([score, paper])
+
+    views, nodes = Views.of(model, conformed.graph), np.flatnonzero(sample.counted)
+    score, paper = views.of_all(lambda view: scores(view).T)[nodes].T.copy()
+    return Evaluation("test", model, sample, views, nodes, score, {"paper": paper}, notes)

@@ -1,12 +1,14 @@
 """Training the boosted trees."""
 
-import xgboost
-from torch import Tensor
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
-from sinktrace.models.detectors.forest import Forest
-from sinktrace.models.detectors.trees import TreeInputs, Trees
+import xgboost
+
+from sinktrace.models.cores import Item, Result, core_count
+from sinktrace.models.detectors.trees import TreeInputs
 from sinktrace.models.graph import Array
-from sinktrace.models.measures.table import View
+from sinktrace.models.measures.catalogue import Measure
 
 ROUNDS = 200
 # Windows repeat their accounts, which all the rounds would learn by heart.
@@ -27,7 +29,9 @@ LABELS_PER_LEAF_WEIGHT = 5000
 # Unlabelled nodes say what ordinary traffic looks like, though a few are illicit.
 MOST_WEAK, WEAK_WEIGHT = 20_000, 0.1
 TRANSFER_ROUNDS, TRANSFER_STEP = 240, 0.1
-_ROWS_BINNED = 4000
+_TRANSFERS_BINNED = 4000
+# The accounts' bins are found in a sample only where there are many.
+MANY_ACCOUNTS, _ACCOUNTS_BINNED = 70_000, 10_000
 # Shallow, as there are few schemes to learn from.
 # The start is fixed, as a fold may hold one class alone.
 TRANSFER_PARAMETERS = PARAMETERS | {
@@ -42,9 +46,9 @@ FAR_MEASURES = (
 )
 
 
-def choose_inputs(view: View) -> TreeInputs:
+def choose_inputs(measures: Sequence[Measure]) -> TreeInputs:
     # The sink distance is a fitted mix of measures that the trees see anyway.
-    seen = [measure for measure in view.measures if measure.name != "sink_distance"]
+    seen = [measure for measure in measures if measure.name != "sink_distance"]
     near = [measure.name for measure in seen if not measure.given]
     return TreeInputs([m.name for m in seen], near, [name for name in near if name in FAR_MEASURES])
 
@@ -53,7 +57,8 @@ def boost(
     rows: Array, label: Array, seed: int, weight: Array | None = None, effort: float = 1
 ) -> xgboost.Booster:
     """`effort` is the share of the rounds that it takes."""
-    data = xgboost.QuantileDMatrix(rows, label, weight=weight, max_bin=BINS)
+    bins = _bins(rows, weight, _ACCOUNTS_BINNED) if len(rows) > MANY_ACCOUNTS else None
+    data = xgboost.QuantileDMatrix(rows, label, weight=weight, max_bin=BINS, ref=bins)
     evidence = len(label) if weight is None else float(weight.sum())
     leaf_weight = min(10, evidence / LABELS_PER_LEAF_WEIGHT)
     return xgboost.train(
@@ -65,14 +70,35 @@ def boost_transfers(
     rows: Array, label: Array, weight: Array, seed: int, haste: int = 1
 ) -> xgboost.Booster:
     """With `haste`, there are that many times fewer trees, each taking a longer step."""
-    # Finding the bins in all the rows takes as long as growing the trees.
-    bins = xgboost.QuantileDMatrix(rows[:: len(rows) // _ROWS_BINNED + 1], max_bin=BINS)
+    bins = _bins(rows, None, _TRANSFERS_BINNED)
     data = xgboost.QuantileDMatrix(rows, label, weight=weight, max_bin=BINS, ref=bins)
     step = {"seed": seed, "learning_rate": haste * TRANSFER_STEP}
     return xgboost.train(TRANSFER_PARAMETERS | step, data, TRANSFER_ROUNDS // haste)
 
 
-def fit_trees(
-    rows: Tensor, label: Array, weight: Array, inputs: TreeInputs, seed: int, effort: float = 1
-) -> Trees:
-    return Trees(Forest.of(boost(rows.cpu().numpy(), label, seed, weight, effort)), inputs)
+def _bins(rows: Array, weight: Array | None, most: int) -> xgboost.QuantileDMatrix:
+    """Found in an even sample. Finding them in all the rows takes as long as growing the trees."""
+    some = slice(None, None, len(rows) // most + 1)
+    return xgboost.QuantileDMatrix(
+        rows[some], weight=None if weight is None else weight[some], max_bin=BINS
+    )
+
+
+def two_at_a_time(
+    fit: Callable[[Item], Result], items: Sequence[Item], progress: Callable[[int, int], None]
+) -> list[Result]:
+    """Each fit has half of the cores: small trees keep XGBoost's own threads waiting for one
+    another. More at once would take more memory."""
+
+    def on_half(item: Item) -> Result:
+        with xgboost.config_context(nthread=max(1, core_count() // 2)):
+            return fit(item)
+
+    found, pool = [], ThreadPoolExecutor(min(2, core_count()))
+    try:
+        for result in pool.map(on_half, items):
+            found.append(result)
+            progress(len(found), len(items))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return found

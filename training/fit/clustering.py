@@ -14,6 +14,8 @@ from sinktrace.models.graph import ILLICIT, LICIT, UNLABELLED, Array
 from sinktrace.models.manifest import ClusterProfile
 from sinktrace.models.measures.clusters import Clusters
 from sinktrace.models.measures.structure import log_structure, pagerank_total
+from sinktrace.training.fit import large
+from sinktrace.training.fit.views import assign_clusters
 
 CLUSTER_COUNT = 10
 RESTARTS = 10
@@ -21,8 +23,9 @@ SINK_SUPPORT_SHARE = 0.01
 SINK_SUPPORT = 30
 
 
-def fit_lda(points: Array, labels: Array) -> tuple[Array, Array]:
-    """The centre, and the axis that points from licit to illicit."""
+def fit_lda(points: Array, labels: Array, weight: Array | None = None) -> tuple[Array, Array]:
+    """The centre, and the axis that points from licit to illicit. `weight` says, by label, how
+    many points each stands for."""
     known = labels != UNLABELLED
     illicit, licit = points[labels == ILLICIT], points[labels == LICIT]
     gap = illicit.mean(0) - licit.mean(0)
@@ -30,6 +33,12 @@ def fit_lda(points: Array, labels: Array) -> tuple[Array, Array]:
     # LDA is undefined where the classes have the same mean or neither has any spread.
     if spread < 1e-9 or np.abs(gap).max() < 1e-9:
         return points[known].mean(0), gap
+    if weight is not None and weight.max() > 1:
+        sizes = weight * np.bincount(labels[known])
+        # Only this solver weighs the classes' spreads by their priors.
+        lda = LinearDiscriminantAnalysis("lsqr", priors=sizes / sizes.sum())
+        axis = lda.fit(points[known], labels[known]).coef_[0]
+        return lda.priors_ @ lda.means_, axis / np.linalg.norm(axis) if axis.any() else gap
     lda = LinearDiscriminantAnalysis(n_components=1).fit(points[known], labels[known])
     axis = lda.scalings_[:, 0] if lda.scalings_.size else gap
     return lda.xbar_, axis if axis @ gap >= 0 else -axis
@@ -50,21 +59,31 @@ def choose_sink(cluster: Array, labels: Array) -> int:
     return int(np.where(labelled >= needed, illicit / labelled.clip(min=1), -1).argmax())
 
 
-def fit_clusters(structure: Tensor, labels: Array, seed: int) -> Clusters:
+def fit_clusters(structure: Tensor, labels: Array, seed: int, sampled: bool = False) -> Clusters:
+    """If `sampled`, only the choice of the sink and the distances to it take every node."""
     total = pagerank_total(structure)
-    logged = log_structure(structure, total).cpu().numpy()
-    scaler = StandardScaler().fit(logged)
-    points = scaler.transform(logged)
-    centre, axis = fit_lda(points, labels)
-    position = (points - centre) @ axis
-    centroids = np.sort(fit_kmeans(position[:, None], CLUSTER_COUNT, seed).cluster_centers_[:, 0])
+
+    def logged(rows: Array | slice) -> Array:
+        return log_structure(structure[rows], total).cpu().numpy()
+
+    anyone: Array | slice = slice(None)
+    known, weight = np.flatnonzero(labels != UNLABELLED), None
+    if sampled:
+        anyone = large.drawn(len(labels), large.MOST_IN_CLUSTERS, seed)
+        known, weight = large.thinned(labels, large.MOST_IN_CLUSTERS, seed)
+    scaler = StandardScaler().fit(logged(anyone))
+    centre, axis = fit_lda(scaler.transform(logged(known)), labels[known], weight)
+    blocks = large.large_blocks(len(labels))
+    position = np.concatenate([(scaler.transform(logged(each)) - centre) @ axis for each in blocks])
+    kmeans = fit_kmeans(position[anyone, None], CLUSTER_COUNT, seed)
+    centroids = np.sort(kmeans.cluster_centers_[:, 0])
 
     def tensor(values: Array | float) -> Tensor:
         return torch.tensor(np.array(values), device=structure.device)
 
     fitted = (total, scaler.mean_, scaler.scale_, centre, axis, centroids, 0, 0.0, 1.0)
     clusters = Clusters(*map(tensor, fitted))
-    sink = choose_sink(clusters.assign(structure)[0].cpu().numpy(), labels)
+    sink = choose_sink(assign_clusters(clusters, structure), labels)
     distance = np.abs(position - centroids[sink])
     return replace(
         clusters,
@@ -103,7 +122,7 @@ def name_archetype(payers: Array, payees: Array, clustering: Array, usual: float
 def profile_clusters(
     clusters: Clusters, structure: Tensor, labels: Array
 ) -> tuple[ClusterProfile, ...]:
-    cluster = clusters.assign(structure)[0].cpu().numpy()
+    cluster = assign_clusters(clusters, structure)
     usual = float(structure[:, :2].median())
     profiles = []
     for index in range(len(clusters.centroids)):

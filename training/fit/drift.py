@@ -5,9 +5,12 @@ import numpy as np
 from sinktrace.models.explain.wording import NO_UNIT, factor_label
 from sinktrace.models.graph import Array, Graph
 from sinktrace.models.measures.neighbourhood import Scope
+from sinktrace.models.measures.table import View
 from sinktrace.models.scoring.conformance import conform
-from sinktrace.models.scoring.drift import Histogram, Reference, sample_measures
+from sinktrace.models.scoring.drift import Histogram, Reference
 from sinktrace.training.fit.fitting import Fitted
+from sinktrace.training.fit.large import drawn
+from sinktrace.training.fit.views import Views
 
 _SAMPLED_NODES = 50_000
 # Fixed bins. Deciles would crowd near 0, and report drift among scores that are all negligible.
@@ -26,23 +29,22 @@ def _deciles(values: Array) -> Array:
 
 def drift_reference(fitted: Fitted, real: Graph | None = None) -> Reference:
     """`real` is the graph as it was given, where the model was fitted to a planted copy."""
-    view, spec = fitted.view, fitted.model.spec
+    views, spec = fitted.views, fitted.model.spec
     # Held-out scores, because those of training nodes are more extreme than a new batch's.
-    scores = fitted.held_out[spec.detector][fitted.folds.held_out & ~view.graph.is_outside]
+    scores = fitted.held_out[spec.detector][fitted.folds.held_out & ~views.graph.is_outside]
     if real is not None:
-        view = fitted.model.view(conform(real, spec.inputs, allow_span_mismatch=True).graph)
-        scores = fitted.model.score(view).cpu().numpy()[~real.is_outside]
-    sample, measures = sample_measures(view, _SAMPLED_NODES), {}
-    for measure in view.measures:
-        values = sample[measure.name].to_numpy()
+        views = Views.of(fitted.model, conform(real, spec.inputs, allow_span_mismatch=True).graph)
+        scores = views.of_all(fitted.model.score)[~real.is_outside]
+    sample = views.of_nodes(drawn(views.node_count, _SAMPLED_NODES, 0), View.values).cpu().numpy()
+    measures = {}
+    for measure, values in zip(views.measures, sample.T.copy(), strict=True):
         label = factor_label(measure, Scope(), spec.inputs)
         if measure.unit == "amount":
             label += f" ({spec.inputs.asset or NO_UNIT})"
         measures[measure.name] = Histogram.of(label, _deciles(values), values)
-    cluster = view.cluster.cpu().numpy()
     return Reference(
         measures=measures,
-        given=tuple(measure.name for measure in view.measures if measure.given),
-        clusters=Histogram.of("Clusters", np.arange(len(spec.clusters) - 1), cluster),
+        given=tuple(measure.name for measure in views.measures if measure.given),
+        clusters=Histogram.of("Clusters", np.arange(len(spec.clusters) - 1), views.cluster),
         scores=Histogram.of("Scores", _SCORE_EDGES, scores),
     )

@@ -1,19 +1,28 @@
 """Fitting the encoders that standardise a network's inputs."""
 
-import numpy as np
 import torch
+from torch import Tensor
 
 from sinktrace.models.detectors.encoding import Encoder
 from sinktrace.models.measures.catalogue import SINK_DISTANCE
-from sinktrace.models.measures.table import View
+from sinktrace.training.fit import large
 from sinktrace.training.fit.inputs import COLUMNS_PER_BLOCK
+from sinktrace.training.fit.views import Views
 
 
-def _fit_encoder(view: View, columns: list[int], compress: bool) -> Encoder:
-    statistics = []
+def _table(views: Views, columns: list[int]) -> Tensor:
+    if not columns:
+        return views.fill.new_zeros(0, 0)
+    most = large.MOST_IN_CLUSTERS if large.is_large(views.graph) else views.node_count
+    names = [views.measures[column].name for column in columns]
+    nodes = large.drawn(views.node_count, most, 0)
+    return views.of_nodes(nodes, lambda view, own: view.columns(names, own))
+
+
+def _fit_encoder(views: Views, columns: list[int], compress: bool) -> Encoder:
+    table, statistics = _table(views, columns), []
     for start in range(0, len(columns), COLUMNS_PER_BLOCK):
-        names = [view.measures[c].name for c in columns[start : start + COLUMNS_PER_BLOCK]]
-        values = view.columns(names, slice(0, view.node_count)).T.contiguous().double()
+        values = table[:, start : start + COLUMNS_PER_BLOCK].T.contiguous().double()
         unit = values.abs().masked_fill(values == 0, torch.nan).nanmedian(1).values.nan_to_num(1)
         if compress:
             values = (values / unit[:, None]).asinh()
@@ -21,16 +30,16 @@ def _fit_encoder(view: View, columns: list[int], compress: bool) -> Encoder:
         spread = (values - mean[:, None]).square().nanmean(1).sqrt()
         gain = torch.where(spread > 1e-12 * mean.abs(), 1 / spread, 0)
         statistics.append(torch.stack([mean, gain, unit]))
-    mean, gain, unit = torch.cat([view.fill.new_zeros(3, 0).double(), *statistics], 1)
-    positions = view.adjacency.tensor(np.array(columns, np.int64))
+    mean, gain, unit = torch.cat([views.fill.new_zeros(3, 0).double(), *statistics], 1)
+    positions = torch.tensor(columns, dtype=torch.int64, device=table.device)
     return Encoder(positions, mean, gain, unit if compress else None)
 
 
-def paper_encoder(view: View) -> Encoder:
-    given = [column for column, measure in enumerate(view.measures) if measure.given]
-    return _fit_encoder(view, given, compress=False)
+def paper_encoder(views: Views) -> Encoder:
+    given = [column for column, measure in enumerate(views.measures) if measure.given]
+    return _fit_encoder(views, given, compress=False)
 
 
-def flow_encoder(view: View) -> Encoder:
-    columns = [column for column in range(len(view.measures)) if column != SINK_DISTANCE]
-    return _fit_encoder(view, columns, compress=True)
+def flow_encoder(views: Views) -> Encoder:
+    columns = [column for column in range(len(views.measures)) if column != SINK_DISTANCE]
+    return _fit_encoder(views, columns, compress=True)

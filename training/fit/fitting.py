@@ -11,14 +11,15 @@ from sinktrace.models.detectors.model import RiskModel, calibrated
 from sinktrace.models.graph import ILLICIT, UNLABELLED, Array
 from sinktrace.models.manifest import Calibration, DetectorName, InputSchema, Method, ModelSpec
 from sinktrace.models.measures.catalogue import PAPER_MEASURES, measures_for
-from sinktrace.models.measures.table import Measured, View
 from sinktrace.models.scoring.conformance import conform
 from sinktrace.training.data.samples import Sample
 from sinktrace.training.fit.calibration import fit_platt, fit_weights
 from sinktrace.training.fit.clustering import fit_clusters, profile_clusters
 from sinktrace.training.fit.folds import Folds, make_folds
 from sinktrace.training.fit.inputs import feature_medians, input_schema, typical_values
+from sinktrace.training.fit.large import is_large, sampling_notes
 from sinktrace.training.fit.learners import LEARNERS, Task
+from sinktrace.training.fit.views import MeasuredShards, Views
 from sinktrace.training.metrics import average_precision, best_f1_threshold
 from sinktrace.training.settings import Progress, TrainSettings, no_progress
 
@@ -44,7 +45,7 @@ class Fitted:
     """`held_out` has each candidate's calibrated scores, valid where `folds.held_out` is."""
 
     model: RiskModel
-    view: View
+    views: Views
     folds: Folds
     held_out: Mapping[DetectorName, Array]
     epochs: Mapping[str, int]
@@ -96,7 +97,7 @@ def _accounts_in_windows(sample: Sample) -> Array | None:
     return np.where(np.isnan(sample.window_end), -1 - np.arange(len(sample.origin)), sample.origin)
 
 
-def _task(sample: Sample, view: View, folds: Folds, seed: int, progress: Progress) -> Task:
+def _task(sample: Sample, views: Views, folds: Folds, seed: int, progress: Progress) -> Task:
     is_known = np.isin(sample.origin, sample.origin[sample.labelled])
     unlabelled = np.random.default_rng(seed).permutation(np.flatnonzero(sample.counted & ~is_known))
     at_random = (
@@ -104,7 +105,7 @@ def _task(sample: Sample, view: View, folds: Folds, seed: int, progress: Progres
     )
     truth = sample.label[sample.labelled]
     return Task(
-        view,
+        views,
         sample.labelled,
         truth,
         folds,
@@ -148,20 +149,18 @@ def fit_model(
 ) -> Fitted:
     auto, seed = settings.method == "auto", settings.seed
     folds = make_folds(sample, seed, AUTO_PERIODS if auto else 1)
-    progress("Measuring the graph", 0, 2)
+    progress("Measuring the graph", 0, 1)
     inputs = input_schema(sample, settings.method)
     conformed = conform(
         sample.graph, inputs.model_copy(update={"span": None, "amount_scale": None})
     )
-    measured = Measured(conformed.graph, inputs, device)
     measures = measures_for(inputs) if auto else PAPER_MEASURES
-    structure = measured.structure_of(measures)
-    clusters = fit_clusters(structure, sample.label, seed)
-    progress("Measuring the graph", 1, 2)
-    view = View(measured, measures, clusters, feature_medians(conformed.graph, device))
-    progress("Measuring the graph", 2, 2)
+    measured = MeasuredShards(conformed.graph, inputs, measures, device)
+    clusters = fit_clusters(measured.structure, sample.label, seed, is_large(sample.graph))
+    views = Views(measured, clusters, feature_medians(conformed.graph, device))
+    views.measure_kept(lambda done, count: progress("Measuring the graph", done, count))
 
-    task = _task(sample, view, folds, seed, progress)
+    task = _task(sample, views, folds, seed, progress)
     compared, choices = candidate_choices(settings.method, inputs)
     candidates = {name: each for name, each in CANDIDATES.items() if name in (BASELINE, *compared)}
     needed = {detector for members in candidates.values() for detector in members}
@@ -191,13 +190,14 @@ def fit_model(
         detector=best,
         inputs=inputs,
         measures=measures,
-        clusters=profile_clusters(clusters, structure, sample.label),
+        clusters=profile_clusters(clusters, measured.structure, sample.label),
         calibration=calibrations[best],
         calibrated_to=_population(sample.label[watched], folds, inputs),
         risk_threshold=threshold,
     )
     scopes = [scope for name in candidates[best] for scope in detectors[name].scopes()]
-    typical = typical_values(view, sample.label, scopes, seed)
-    model = RiskModel(spec, clusters, view.fill, typical, detectors)
+    typical = typical_values(views, sample.label, scopes, seed)
+    model = RiskModel(spec, clusters, views.fill, typical, detectors)
     epochs = {name: each.epochs for name, each in learners.items() if each.epochs is not None}
-    return Fitted(model, view, folds, held_out, epochs, conformed.notes)
+    notes = [*conformed.notes, *sampling_notes(sample.graph, sample.label, auto)]
+    return Fitted(model, views, folds, held_out, epochs, notes)

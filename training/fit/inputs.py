@@ -6,15 +6,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sinktrace.models.detectors.model import RiskModel
 from sinktrace.models.errors import InputError
 from sinktrace.models.graph import LICIT, Array, Graph
 from sinktrace.models.manifest import InputSchema, Method
-from sinktrace.models.measures.neighbourhood import Scope, scoped_values
+from sinktrace.models.measures.neighbourhood import Scope, path_values
 from sinktrace.models.measures.table import View
 from sinktrace.models.scoring.amount_scale import amount_scale
 from sinktrace.models.scoring.conformance import edge_span, has_values, in_asset
 from sinktrace.training.data.periods import DAY, finest_step
 from sinktrace.training.data.samples import Sample
+from sinktrace.training.fit.views import Views
 
 SOON_CHOICES = (60, 600, 3600, 6 * 3600, DAY)
 SOON_SHARE = 1 / 100
@@ -74,16 +76,27 @@ def feature_medians(graph: Graph, device: torch.device) -> Tensor:
     return torch.tensor([float(np.nanmedian(column)) for column in columns], device=device)
 
 
-def typical_values(view: View, label: Array, scopes: list[Scope], seed: int) -> dict[str, Tensor]:
+def weighed_scopes(model: RiskModel) -> list[Scope]:
+    """Those of the detectors that count in its scores."""
+    detectors = [model.detectors[name] for name in model.spec.calibration.weights]
+    return list(dict.fromkeys(scope for each in detectors for scope in each.scopes()))
+
+
+def typical_values(views: Views, label: Array, scopes: list[Scope], seed: int) -> dict[str, Tensor]:
     """Each measure's median in each scope, over a sample of the licit nodes."""
-    licit = np.flatnonzero((label == LICIT) & ~view.graph.is_outside)
+    licit = np.flatnonzero((label == LICIT) & ~views.graph.is_outside)
     licit = np.random.default_rng(seed).permutation(licit)
-    nodes = view.adjacency.tensor(np.sort(licit[:TYPICAL_SAMPLE]))
-    names = [measure.name for measure in view.measures]
-    blocks = [names[i : i + COLUMNS_PER_BLOCK] for i in range(0, len(names), COLUMNS_PER_BLOCK)]
-    return {
-        scope.name: torch.cat(
-            [scoped_values(view, scope, block, nodes).nanmedian(0).values for block in blocks]
-        )
-        for scope in dict.fromkeys(scopes)
-    }
+    scopes, names = list(dict.fromkeys(scopes)), [measure.name for measure in views.measures]
+
+    def in_scopes(view: View, nodes: Tensor) -> Tensor:
+        found = view.derived.new_empty(len(nodes), len(scopes), len(names))
+        for path in dict.fromkeys(scope.path for scope in scopes):
+            along = {at: scope.statistic for at, scope in enumerate(scopes) if scope.path == path}
+            for start in range(0, len(names), COLUMNS_PER_BLOCK):
+                block = slice(start, start + COLUMNS_PER_BLOCK)
+                values = path_values(view, path, list(along.values()), names[block], nodes)
+                found[:, list(along), block] = torch.stack(values, 1)
+        return found
+
+    medians = views.of_nodes(np.sort(licit[:TYPICAL_SAMPLE]), in_scopes).nanmedian(0).values
+    return {scope.name: each.clone() for scope, each in zip(scopes, medians, strict=True)}

@@ -2,25 +2,30 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Protocol
+from functools import partial
+from typing import Protocol, Self
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from sinktrace.models.detectors.base import Detector
 from sinktrace.models.detectors.encoding import Encoder
+from sinktrace.models.detectors.forest import ROWS_PER_BLOCK, Forest
 from sinktrace.models.detectors.sage import Sage
-from sinktrace.models.detectors.transfers import Transfers
+from sinktrace.models.detectors.transfers import Transfers, margins
 from sinktrace.models.detectors.trees import FlowTable, Trees
 from sinktrace.models.graph import ILLICIT, UNLABELLED, Array
 from sinktrace.models.graph.blocks import row_blocks
 from sinktrace.models.measures.table import View
+from sinktrace.training.fit import large
 from sinktrace.training.fit.boosting import (
     MOST_WEAK,
     WEAK_WEIGHT,
     WINDOWED_EFFORT,
+    boost,
     choose_inputs,
-    fit_trees,
+    two_at_a_time,
 )
 from sinktrace.training.fit.calibration import fit_platt
 from sinktrace.training.fit.encoders import flow_encoder, paper_encoder
@@ -30,11 +35,11 @@ from sinktrace.training.fit.network import (
     PAPER_NETWORK,
     NetworkSettings,
     Subgraph,
-    encode_all,
     fit_network,
     stop_early,
 )
 from sinktrace.training.fit.transfers import TransferFitter, label_transfers, more_suspect_end
+from sinktrace.training.fit.views import Shard, Views
 from sinktrace.training.settings import Progress
 
 
@@ -50,7 +55,7 @@ class Task:
     account         in windows, the account that each node is a copy of
     """
 
-    view: View
+    views: Views
     labelled: Array
     truth: Array
     folds: Folds
@@ -62,9 +67,28 @@ class Task:
     skipped_edges: Array | None = None
     account: Array | None = None
 
+    def thinned(self, most: int) -> tuple[Self, Array]:
+        """With at most so many nodes of each class. And, by label, how many each stands for."""
+        kept, weight = large.thinned(self.truth, most, self.seed)
+        return replace(self, labelled=self.labelled[kept], truth=self.truth[kept]), weight
+
+    def scored_by_fold(self, stage: str, score: Callable[[Shard], Array]) -> Array:
+        """Every node's log-odds, from those of each shard."""
+        whole, done = np.zeros(self.views.node_count, np.float32), 0
+
+        def fill(shard: Shard) -> None:
+            nonlocal done
+            self.progress(stage, done, len(whole))
+            whole[shard.nodes] = score(shard)
+            done += len(shard.nodes)
+
+        self.views.each(fill)
+        self.progress(stage, done, len(whole))
+        return whole
+
     def with_unlabelled(self, count: int) -> tuple[Array, Array, Array]:
         """The labelled nodes and up to `count` others, their targets, and which are the others."""
-        label = np.full(self.view.node_count, UNLABELLED, np.int8)
+        label = np.full(self.views.node_count, UNLABELLED, np.int8)
         label[self.labelled] = self.truth
         nodes = np.union1d(self.labelled, self.unlabelled[:count])
         return nodes, (label[nodes] == ILLICIT).astype(np.int8), label[nodes] == UNLABELLED
@@ -90,13 +114,11 @@ class NetworkLearner:
         self, task: Task, encoder: Encoder, settings: NetworkSettings, unlabelled: int = 0
     ) -> None:
         self.task, self.encoder, self.settings = task, encoder, settings
-        view, held_out_in = task.view, task.folds.held_out_in
-        nodes, target, _ = task.with_unlabelled(unlabelled)
-        self.label = view.adjacency.tensor(target).long()
-        labelled = view.adjacency.tensor(nodes)
-        x = encode_all(view, encoder)
-        self.subgraph = Subgraph.around(view.adjacency, x, settings.relations, labelled)
-        del x
+        # The loss weighs the two classes alike, so the nodes that are kept need no weight.
+        fewer = task.thinned(large.MOST_IN_NETWORK)[0] if large.is_large(task.views.graph) else task
+        nodes, target, _ = fewer.with_unlabelled(unlabelled)
+        self.label = torch.as_tensor(target, device=task.views.fill.device).long()
+        self.subgraph = Subgraph.within(task.views, encoder, settings.relations, nodes, task.seed)
         networks, self.epochs = stop_early(
             self.subgraph,
             encoder,
@@ -106,9 +128,15 @@ class NetworkLearner:
             task.seed,
             task.progress,
         )
-        self.held_out = np.zeros(view.node_count, np.float32)
-        for fold, network in enumerate(networks):
-            np.copyto(self.held_out, network.log_odds(view).cpu(), where=held_out_in == fold)
+
+        def score(shard: Shard) -> Array:
+            log_odds = np.zeros(len(shard.nodes), np.float32)
+            for fold, network in enumerate(networks):
+                if (held_out := task.folds.held_out_in[shard.nodes] == fold).any():
+                    np.copyto(log_odds, network.log_odds(shard.view).cpu(), where=held_out)
+            return log_odds
+
+        self.held_out = task.scored_by_fold(f"Scoring the folds with {settings.name}", score)
 
     def refit(self) -> Sage:
         seed, progress = self.task.seed, self.task.progress
@@ -121,53 +149,61 @@ class TreeLearner:
     epochs = None
 
     def __init__(self, task: Task) -> None:
-        self.task, view, folds = task, task.view, task.folds
-        self.inputs = choose_inputs(view)
-        self.effort = 1 if task.account is None else WINDOWED_EFFORT
+        self.inputs = choose_inputs(task.views.measures)
+        *forests, whole = self._fit(task)
+        self.trees = Trees(whole, self.inputs)
+
+        def score(shard: Shard) -> Array:
+            adjacency, log_odds = shard.view.adjacency, np.zeros(len(shard.nodes), np.float32)
+            table = FlowTable(shard.view, self.inputs)
+
+            def columns(nodes: Array) -> Array:
+                return table.columns(adjacency.tensor(nodes))
+
+            for fold, forest in enumerate(forests):
+                nodes = np.flatnonzero(task.folds.held_out_in[shard.nodes] == fold)
+                log_odds[nodes] = margins(forest, columns, nodes, adjacency.device)
+            return log_odds
+
+        self.held_out = task.scored_by_fold("Validating the trees", score)
+
+    def _fit(self, task: Task) -> list[Forest]:
+        """Each fold's trees, and then those that learn from all the labels."""
+        progress = partial(task.progress, "Fitting the trees")
+        progress(0, task.folds.count + 1)
+        fewer, of_class = task.thinned(large.MOST_IN_TREES)
+        learned, target, is_weak = fewer.with_unlabelled(MOST_WEAK)
+        weight = np.where(is_weak, WEAK_WEIGHT, of_class[target])
+        rows = task.views.of_nodes(learned, self._rows).cpu().numpy()
+        effort = 1 if task.account is None else WINDOWED_EFFORT
+
+        def fit(among: Array | slice) -> Forest:
+            return Forest.of(boost(rows[among], target[among], task.seed, weight[among], effort))
+
+        seen = [task.folds.learned_by(fold)[learned] for fold in range(task.folds.count)]
+        return two_at_a_time(fit, [*seen, slice(None)], progress)
+
+    def _rows(self, view: View, nodes: Tensor) -> Tensor:
         table = FlowTable(view, self.inputs)
-        learned, self.target, is_weak = task.with_unlabelled(MOST_WEAK)
-        self.weight = np.where(is_weak, WEAK_WEIGHT, 1)
-        labelled = view.adjacency.tensor(learned)
-        self.rows = torch.cat([table.rows(labelled[block]) for block in row_blocks(len(labelled))])
-        self.held_out = np.zeros(view.node_count, np.float32)
-        for fold in range(folds.count):
-            task.progress("Validating the trees", fold, folds.count)
-            fitted = np.flatnonzero(folds.learned_by(fold)[learned])
-            trees = fit_trees(
-                self.rows[fitted],
-                self.target[fitted],
-                self.weight[fitted],
-                self.inputs,
-                task.seed,
-                self.effort,
-            )
-            nodes = np.flatnonzero(folds.held_out_in == fold)
-            for block in row_blocks(len(nodes)):
-                rows = table.rows(view.adjacency.tensor(nodes[block]))
-                self.held_out[nodes[block]] = trees.predict(rows).cpu().numpy()
-        task.progress("Validating the trees", folds.count, folds.count)
+        blocks = row_blocks(len(nodes), ROWS_PER_BLOCK)
+        return torch.cat([table.rows(nodes[block]) for block in blocks])
 
     def refit(self) -> Trees:
-        self.task.progress("Fitting the trees", 0, 1)
-        trees = fit_trees(
-            self.rows, self.target, self.weight, self.inputs, self.task.seed, self.effort
-        )
-        self.task.progress("Fitting the trees", 1, 1)
-        return trees
+        return self.trees
 
 
 class TransferLearner:
     epochs = None
 
     def __init__(self, task: Task) -> None:
-        self.task, view, folds, graph = task, task.view, task.folds, task.view.graph
-        self.label = np.full(view.node_count, UNLABELLED, np.int8)
+        self.task, folds, graph = task, task.folds, task.views.graph
+        self.label = np.full(graph.node_count, UNLABELLED, np.int8)
         self.label[task.labelled] = task.truth
         # An outside party's transfers are as ordinary as their other ends.
         unknown = (self.label == UNLABELLED) & ~graph.is_outside
         unknown[task.unlabelled] = False
         self.fitter = TransferFitter(
-            view,
+            task.views,
             self.label,
             task.transfer_label,
             task.group,
@@ -176,41 +212,45 @@ class TransferLearner:
             task.skipped_edges,
             task.account,
         )
-        self.held_out = np.zeros(view.node_count, np.float32)
+        seen = [*map(folds.learned_by, range(folds.count)), np.ones(graph.node_count, bool)]
+        *detectors, self.detector = self.fitter.fit(
+            seen, partial(task.progress, "Fitting the transfers' trees")
+        )
         # An edge is judged by the fold of its more suspect end, which has seen nothing of that.
         self.fold_of_edge = folds.held_out_in[more_suspect_end(graph, self.label)]
         self.of_edges = np.zeros(graph.edge_count, np.float32)
-        for fold in range(folds.count):
-            task.progress("Validating the transfers' trees", fold, folds.count)
-            detector = self.fitter.fit(folds.learned_by(fold))
-            np.copyto(self.held_out, detector.log_odds(view).cpu(), where=folds.held_out_in == fold)
-            np.copyto(self.of_edges, view.worked_out.pop(detector), where=self.fold_of_edge == fold)
-        task.progress("Validating the transfers' trees", folds.count, folds.count)
+
+        def score(shard: Shard) -> Array:
+            view, log_odds = shard.view, np.zeros(len(shard.nodes), np.float32)
+            of_nodes, of_edges = folds.held_out_in[shard.nodes], self.fold_of_edge[shard.edges]
+            for fold, detector in enumerate(detectors):
+                if (held_out := of_nodes == fold).any():
+                    np.copyto(log_odds, detector.log_odds(view).cpu(), where=held_out)
+                    own = of_edges == fold
+                    self.of_edges[shard.edges[own]] = view.worked_out.pop(detector)[own]
+            return log_odds
+
+        self.held_out = task.scored_by_fold("Validating the transfers' trees", score)
 
     def refit(self) -> Transfers:
-        task = self.task
-        task.progress("Fitting the transfers' trees", 0, 1)
-        detector = self.fitter.fit(np.ones(task.view.node_count, bool))
+        task, graph, detector = self.task, self.task.views.graph, self.detector
         edges = self.fitter.order[self.fold_of_edge[self.fitter.order] != NEVER_HELD_OUT]
-        truth = label_transfers(
-            task.view.graph, self.label, task.transfer_label, task.account
-        ).label
+        truth = label_transfers(graph, self.label, task.transfer_label, task.account).label
         slope, intercept = fit_platt(truth[edges], self.of_edges[edges])
-        is_ordinary = (self.label != ILLICIT) & ~task.view.graph.is_outside
+        is_ordinary = (self.label != ILLICIT) & ~graph.is_outside
         ordinary = self.held_out[task.folds.held_out & is_ordinary]
         settings = replace(
             detector.settings, slope=slope, intercept=intercept, typical=float(np.median(ordinary))
         )
-        task.progress("Fitting the transfers' trees", 1, 1)
         return replace(detector, settings=settings)
 
 
 # A network's cost grows with its nodes, so it takes fewer unlabelled ones at their full weight.
 _IN_NETWORK = round(MOST_WEAK * WEAK_WEIGHT)
 LEARNERS: dict[str, Callable[[Task], Learner]] = {
-    "paper": lambda task: NetworkLearner(task, paper_encoder(task.view), PAPER_NETWORK),
+    "paper": lambda task: NetworkLearner(task, paper_encoder(task.views), PAPER_NETWORK),
     "network": lambda task: NetworkLearner(
-        task, flow_encoder(task.view), DIRECTED_NETWORK, _IN_NETWORK
+        task, flow_encoder(task.views), DIRECTED_NETWORK, _IN_NETWORK
     ),
     "trees": TreeLearner,
     "transfers": TransferLearner,

@@ -10,14 +10,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 from torch_geometric.nn import SAGEConv
+from torch_geometric.utils import spmm
 
 from sinktrace.models.detectors.encoding import Encoder
 from sinktrace.models.detectors.sage import DIRECTED, UNDIRECTED, Sage
-from sinktrace.models.graph import Array
+from sinktrace.models.graph import Array, Graph
 from sinktrace.models.graph.adjacency import Adjacency, Neighbours, Relation
 from sinktrace.models.graph.blocks import row_blocks
 from sinktrace.models.measures.table import View
+from sinktrace.training.fit import large
 from sinktrace.training.fit.folds import Folds
+from sinktrace.training.fit.views import Views
 from sinktrace.training.metrics import average_precision
 from sinktrace.training.settings import Progress, no_progress
 
@@ -51,11 +54,8 @@ class Hop(NamedTuple):
     neighbours: list[Tensor]
 
     @classmethod
-    def into(
-        cls, nodes: Tensor, adjacency: Adjacency, relations: Sequence[Relation]
-    ) -> tuple[Self, Tensor]:
-        """The hop whose targets are these nodes, and its sources."""
-        around = [adjacency[relation].take(nodes) for relation in relations]
+    def into(cls, nodes: Tensor, around: Sequence[Neighbours]) -> tuple[Self, Tensor]:
+        """The hop whose targets are these nodes, with these rows of neighbours, and its sources."""
         sources = torch.cat([nodes, *(each.nodes for each in around)]).unique()
         matrices = []
         for each in around:
@@ -64,25 +64,68 @@ class Hop(NamedTuple):
         return cls(torch.searchsorted(sources, nodes), matrices), sources
 
 
+def _with_means(
+    adjacency: Adjacency, x: Tensor, relations: Sequence[Relation], nodes: Tensor
+) -> Tensor:
+    """(nodes, 1 + relations, inputs): their own rows of `x`, and the means of their neighbours'."""
+    hop, sources = Hop.into(nodes, [adjacency[relation].take(nodes) for relation in relations])
+    around = x[sources]
+    return torch.stack([x[nodes], *(spmm(each, around, "mean") for each in hop.neighbours)], 1)
+
+
+def _a_few_of_each(neighbours: Neighbours, random: np.random.Generator) -> Neighbours:
+    owners = neighbours.owners
+    shuffled = np.argsort(owners.cpu().numpy() + random.random(len(owners)) / 2)
+    place = owners.new_tensor(shuffled) - neighbours.offsets[owners]
+    return neighbours.keep(place < large.MOST_NEIGHBOURS)
+
+
 @dataclass(frozen=True)
 class Subgraph:
-    """All that reaches the loss: the nodes within two steps of a labelled one.
+    """All that reaches the loss.
 
-    `first` leads from their inputs to the nodes within one step, and `second` from those to the
-    labelled nodes. `inputs` holds the rows of the first hop's sources, and of its targets.
+    `inputs` has the rows of the nodes within one step of a labelled one, and then the means of
+    their neighbours' rows for each relation, which no epoch changes. `second` leads from those
+    nodes to the labelled ones.
     """
 
-    inputs: tuple[Tensor, Tensor]
-    first: Hop
+    inputs: list[Tensor]
     second: Hop
 
     @classmethod
     def around(
         cls, adjacency: Adjacency, x: Tensor, relations: Sequence[Relation], labelled: Tensor
     ) -> Self:
-        second, near = Hop.into(labelled, adjacency, relations)
-        first, far = Hop.into(near, adjacency, relations)
-        return cls((x[far], x[near]), first, second)
+        second, near = Hop.into(labelled, [adjacency[each].take(labelled) for each in relations])
+        return cls._of(_with_means(adjacency, x, relations, near), second)
+
+    @classmethod
+    def within(
+        cls, views: Views, encoder: Encoder, relations: Sequence[Relation], nodes: Array, seed: int
+    ) -> Self:
+        """In a large graph the second layer reads a sample of each node's neighbours, as GraphSAGE
+        first did. One labelled hub would otherwise bring the whole graph into every epoch."""
+        graph, is_labelled = views.graph, np.zeros(views.node_count, bool)
+        is_labelled[nodes] = True
+        own = is_labelled[graph.source] | is_labelled[graph.target]
+        links = Graph(graph.ids, graph.source[own], graph.target[own])
+        adjacency = Adjacency(links, views.fill.device)
+        labelled = adjacency.tensor(nodes)
+        around = [adjacency[relation].take(labelled) for relation in relations]
+        if large.is_large(graph):
+            around = [_a_few_of_each(each, np.random.default_rng(seed)) for each in around]
+        second, near = Hop.into(labelled, around)
+        inputs = views.of_nodes(
+            near.cpu().numpy(),
+            lambda view, its: _with_means(
+                view.adjacency, encode_all(view, encoder), relations, its
+            ),
+        )
+        return cls._of(inputs, second)
+
+    @classmethod
+    def _of(cls, inputs: Tensor, second: Hop) -> Self:
+        return cls([each.contiguous() for each in inputs.unbind(1)], second)
 
 
 class SageLayer(nn.Module):
@@ -102,6 +145,13 @@ class SageLayer(nn.Module):
         total: Tensor = reduce(Tensor.add_, parts)
         return total
 
+    def combine(self, inputs: Sequence[Tensor]) -> Tensor:
+        """The same from the targets' own rows, followed by each relation's means."""
+        own, *means = inputs
+        first, *others = (conv.lin_l(mean) for conv, mean in zip(self.convs, means, strict=True))
+        total: Tensor = reduce(Tensor.add_, others, first + self.convs[0].lin_r(own))
+        return total
+
     def export(self) -> tuple[Tensor, Tensor]:
         """float64 copies of the (1 + relations, out, in) weights, root first, and of the bias."""
         root = self.convs[0]
@@ -119,8 +169,7 @@ class Network(nn.Module):
 
     def hidden(self, subgraph: Subgraph) -> Tensor:
         """The first layer's output, before its relu."""
-        hidden: Tensor = self.first(subgraph.inputs, subgraph.first)
-        return hidden
+        return self.first.combine(subgraph.inputs)
 
     def logits(self, subgraph: Subgraph, active: Tensor) -> Tensor:
         """(labelled, 2), from the hidden units after their relu."""

@@ -13,6 +13,7 @@ from sinktrace.training.data.samples import Sample
 from sinktrace.training.fit.fitting import Fitted, fit_model
 from sinktrace.training.fit.folds import FEWEST_LABELS, FOLD_COUNT
 from sinktrace.training.fit.inputs import input_schema
+from sinktrace.training.fit.large import sampling_notes
 from sinktrace.training.settings import Progress, TrainSettings
 
 
@@ -63,7 +64,8 @@ def fit_planted(
         "learned_from": "both" if len(sample.labelled) else "planted",
     }
     model = replace(fitted.model, spec=fitted.model.spec.model_copy(update=changes))
-    notes = [*real.notes, *_on_labels(sample)]
+    sampling = sampling_notes(planted.sample.graph, planted.sample.label, has_trees=True)
+    notes = [*real.notes, *sampling, *_on_labels(sample)]
     if names := sample.graph.feature_names:
         notes.append(
             f"Left out {counted(len(names), 'node feature')}: planted schemes cannot show what "

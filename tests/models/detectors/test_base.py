@@ -15,14 +15,13 @@ from sinktrace.models.measures.neighbourhood import Scope
 from sinktrace.models.measures.table import Measured, View
 from sinktrace.training.data.samples import whole_sample
 from sinktrace.training.evaluate.schema import DETECTORS
-from sinktrace.training.fit.clustering import fit_clusters
 from sinktrace.training.fit.fitting import CANDIDATES
 from sinktrace.training.fit.folds import NEVER_HELD_OUT, Folds
-from sinktrace.training.fit.inputs import feature_medians, input_schema, typical_values
+from sinktrace.training.fit.inputs import input_schema, typical_values
 from sinktrace.training.fit.learners import LEARNERS, Task
 from sinktrace.training.metrics import average_precision
 from sinktrace.training.settings import no_progress
-from tests.graphs import CPU, disguised, short_training, side_by_side
+from tests.graphs import CPU, disguised, only_view, short_training, side_by_side, views_of
 from tests.models.conftest import simulated_with_features
 
 
@@ -36,13 +35,10 @@ def _short_training():
 def task():
     """Every third node is held out, in a single fold."""
     sample = whole_sample(*simulated_with_features(seed=4))
-    inputs = input_schema(sample, "auto")
-    measured = Measured(sample.graph, inputs, CPU)
-    clusters = fit_clusters(measured.structure_of(), sample.label, 0)
-    view = View(measured, measures_for(inputs), clusters, feature_medians(sample.graph, CPU))
-    folds = Folds(np.where(np.arange(view.node_count) % 3, NEVER_HELD_OUT, 0))
-    nodes = np.arange(view.node_count)
-    return Task(view, nodes, sample.label, folds, 0, no_progress, nodes[:0], nodes % 5)
+    views = views_of(sample.graph, input_schema(sample, "auto"), sample.label)
+    nodes = np.arange(views.node_count)
+    folds = Folds(np.where(nodes % 3, NEVER_HELD_OUT, 0))
+    return Task(views, nodes, sample.label, folds, 0, no_progress, nodes[:0], nodes % 5)
 
 
 @pytest.fixture(scope="module", params=DETECTOR_TYPES)
@@ -76,12 +72,16 @@ def test_it_learns_to_rank_labels_that_it_did_not_see(learner, task):
 def test_the_seed_decides_what_it_learns(name, task, fitted):
     again, reseeded = (LEARNERS[name](replace(task, seed=seed)).refit() for seed in (0, 1))
 
-    assert torch.equal(again.log_odds(task.view), fitted.log_odds(task.view))
-    assert not torch.equal(reseeded.log_odds(task.view), fitted.log_odds(task.view))
+    assert torch.equal(
+        again.log_odds(only_view(task.views)), fitted.log_odds(only_view(task.views))
+    )
+    assert not torch.equal(
+        reseeded.log_odds(only_view(task.views)), fitted.log_odds(only_view(task.views))
+    )
 
 
 def test_a_node_scores_the_same_in_any_company_and_order(fitted, task):
-    view = task.view
+    view = only_view(task.views)
     crowd, old = disguised(side_by_side(view.graph, simulated_with_features(6)[0]), 0)
     measured = Measured(crowd, view.measured.inputs, CPU)
     together = View(measured, measures_for(measured.inputs), view.clusters, view.fill)
@@ -95,8 +95,8 @@ def test_a_node_scores_the_same_in_any_company_and_order(fitted, task):
 def test_its_shares_add_up_to_its_log_odds_less_a_constant(name, fitted, task):
     if name == "transfers":
         pytest.skip("Its log-odds are one transfer's, and are not shared out among measures.")
-    view, nodes = task.view, torch.arange(0, task.view.node_count, 7)
-    typical = typical_values(view, task.truth, [Scope()], 0)["own"]
+    view, nodes = only_view(task.views), torch.arange(0, task.views.node_count, 7)
+    typical = typical_values(task.views, task.truth, [Scope()], 0)["own"]
 
     shares = fitted.attribute(view, nodes, typical)
 
@@ -114,4 +114,6 @@ def test_it_loads_all_that_it_saved_and_scores_the_same(name, fitted, task):
     loaded = DETECTOR_TYPES[name].load(name, parts)
 
     assert parts == BundleParts()
-    assert torch.equal(loaded.log_odds(task.view), fitted.log_odds(task.view))
+    assert torch.equal(
+        loaded.log_odds(only_view(task.views)), fitted.log_odds(only_view(task.views))
+    )

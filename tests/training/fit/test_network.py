@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 import torch
 
+from sinktrace.models.manifest import InputSchema
 from sinktrace.models.measures.catalogue import PAPER_MEASURES
-from sinktrace.models.measures.table import View
-from sinktrace.training.fit.clustering import fit_clusters
 from sinktrace.training.fit.encoders import paper_encoder
 from sinktrace.training.fit.network import (
     DIRECTED_NETWORK,
@@ -13,7 +12,7 @@ from sinktrace.training.fit.network import (
     Subgraph,
     encode_all,
 )
-from tests.graphs import graph_of, measured, random_graph
+from tests.graphs import graph_of, measured, only_view, random_graph, views_of
 
 
 def pyg_forward(network, x, adjacency, relations):
@@ -27,12 +26,10 @@ def pyg_forward(network, x, adjacency, relations):
 
 @pytest.mark.parametrize("settings", [PAPER_NETWORK, DIRECTED_NETWORK], ids=lambda s: s.name)
 def test_training_on_the_subgraph_and_scoring_agree_with_the_whole_graph(settings):
-    graph = measured(random_graph(3))
-    clusters = fit_clusters(graph.structure_of(), np.arange(40) % 2, seed=0)
-    view = View(graph, PAPER_MEASURES, clusters, torch.zeros(0))
-    encoder, labelled = paper_encoder(view), torch.arange(0, 40, 3)
+    views = views_of(random_graph(3), InputSchema(), np.arange(40) % 2, PAPER_MEASURES)
+    view, encoder, labelled = only_view(views), paper_encoder(views), torch.arange(0, 40, 3)
     x = encode_all(view, encoder)
-    subgraph = Subgraph.around(view.adjacency, x, settings.relations, labelled)
+    subgraph = Subgraph.within(views, encoder, settings.relations, labelled.numpy(), seed=0)
     run = Run(subgraph, labelled % 2, labelled >= 0, settings, seed=0)
     for _ in range(5):
         run.step()

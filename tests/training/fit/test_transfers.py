@@ -4,32 +4,37 @@ from itertools import product
 
 import numpy as np
 import pytest
-import torch
 
 from sinktrace.models.graph import Labels
 from sinktrace.models.manifest import InputSchema
 from sinktrace.models.measures.catalogue import PAPER_MEASURES
-from sinktrace.models.measures.table import Measured, View
 from sinktrace.models.transfers.inputs import describe_inputs
 from sinktrace.models.transfers.table import TransferTable
 from sinktrace.training.data.samples import whole_sample
-from sinktrace.training.fit.clustering import fit_clusters
 from sinktrace.training.fit.folds import make_folds
 from sinktrace.training.fit.transfers import UNLABELLED_WEIGHT, TransferFitter, label_transfers
-from tests.graphs import CPU, graph_of, short_training
+from tests.graphs import graph_of, only_view, short_training, views_of
 
 INPUTS = InputSchema(uses_amounts=True, uses_times=True, time_unit="steps", span=100, soon=1)
 
 
-def random_view(seed, count=300, change=lambda graph: graph, inputs=INPUTS):
+def random_views(seed, count=300, change=lambda graph: graph, inputs=INPUTS):
     random = np.random.default_rng(seed)
     ends = random.integers(25, size=(count, 2)).astype(str).tolist()
     numbers = random.integers(1, 100, size=(count, 2)).tolist()
     graph = graph_of(*((*pair, *rest) for pair, rest in zip(ends, numbers, strict=True)))
-    measured = Measured(change(graph), inputs, CPU)
     label = (np.arange(graph.node_count) % 2).astype(np.int8)
-    clusters = fit_clusters(measured.structure_of(), label, 0)
-    return View(measured, PAPER_MEASURES, clusters, torch.zeros(0)), label
+    return views_of(change(graph), inputs, label, PAPER_MEASURES), label
+
+
+def random_view(*arguments, **options):
+    views, label = random_views(*arguments, **options)
+    return only_view(views), label
+
+
+def scores_by(fitter, seen):
+    [detector] = fitter.fit([seen])
+    return detector.of_transfers(only_view(fitter.views))
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -117,26 +122,26 @@ def test_a_window_without_an_accounts_illicit_transfers_teaches_none():
 
 
 def test_a_fold_learns_nothing_from_the_labels_that_it_may_not_see():
-    view, label = random_view(0)
+    views, label = random_views(0)
     group = np.arange(len(label)) % 5
-    given = np.random.default_rng(0).integers(2, size=view.graph.edge_count)
-    hidden = (group[view.graph.source] == 0) | (group[view.graph.target] == 0)
+    given = np.random.default_rng(0).integers(2, size=views.graph.edge_count)
+    hidden = (group[views.graph.source] == 0) | (group[views.graph.target] == 0)
     flipped = np.where(group == 0, 1 - label, label), np.where(hidden, 1 - given, given)
     with short_training():
         one, other = (
-            TransferFitter(view, *labels, group, 0).fit(group != 0).of_transfers(view)
+            scores_by(TransferFitter(views, *labels, group, 0), group != 0)
             for labels in ((label, given), flipped)
         )
     assert np.array_equal(one, other) and one.std() > 0
 
 
 def test_a_skipped_transfer_teaches_nothing():
-    view, label = random_view(0)
+    views, label = random_views(0)
     group, seen = np.arange(len(label)) % 5, np.ones(len(label), bool)
-    given, skipped = np.random.default_rng(0).integers(2, size=(2, view.graph.edge_count)) > 0
+    given, skipped = np.random.default_rng(0).integers(2, size=(2, views.graph.edge_count)) > 0
     with short_training():
         one, other = (
-            TransferFitter(view, label, each, group, 0, None, skipped).fit(seen).of_transfers(view)
+            scores_by(TransferFitter(views, label, each, group, 0, None, skipped), seen)
             for each in (given.astype(int), (given ^ skipped).astype(int))
         )
     assert np.array_equal(one, other) and one.std() > 0
@@ -154,10 +159,10 @@ def test_a_transfer_with_no_time_is_near_none_wherever_the_clock_starts():
 
 
 def test_a_fold_that_holds_out_the_only_hub_scores_all_transfers_alike():
-    view, label = random_view(0, change=lambda graph: replace(graph, source=0 * graph.source))
+    views, label = random_views(0, change=lambda graph: replace(graph, source=0 * graph.source))
     nodes = np.arange(len(label))
     with short_training():
-        log_odds = TransferFitter(view, label, None, nodes, 0).fit(nodes > 0).of_transfers(view)
+        log_odds = scores_by(TransferFitter(views, label, None, nodes, 0), nodes > 0)
     assert len(set(log_odds)) == 1 and -10 < log_odds[0] < 0
 
 
@@ -172,14 +177,14 @@ def test_every_period_has_its_share_of_the_unlabelled_accounts():
 
 
 def test_a_copy_of_a_known_account_is_not_learned_as_ordinary(monkeypatch):
-    view, label = random_view(0)
+    views, label = random_views(0)
     label[10:] = -1
     unknown, learned = np.arange(len(label)) >= 20, []
-    fitter = TransferFitter(view, label, None, np.arange(len(label)) % 5, 0, unknown)
-    rows = fitter.table.rows
-    monkeypatch.setattr(fitter.table, "rows", lambda edges: learned.append(edges) or rows(edges))
+    fitter = TransferFitter(views, label, None, np.arange(len(label)) % 5, 0, unknown)
+    rows = views.of_edges
+    monkeypatch.setattr(views, "of_edges", lambda *given: learned.append(given[0]) or rows(*given))
     with short_training():
-        fitter.fit(np.ones(len(label), bool))
-    ends = np.stack([view.graph.source, view.graph.target])[:, learned[0]]
+        fitter.fit([np.ones(len(label), bool)])
+    ends = np.stack([views.graph.source, views.graph.target])[:, learned[0]]
     ordinary = ends[:, (label[ends] == -1).all(0)]
     assert ordinary.size and not unknown[ordinary].any()

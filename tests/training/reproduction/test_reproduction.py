@@ -45,7 +45,7 @@ def test_the_lda_clustering_is_the_one_in_a_bundle(found, trained):
 def test_the_proposed_configuration_is_the_papers_method_with_f1_at_argmax(found, trained):
     trial, test = found.configurations[5].trials[0], trained.test
     known = test.label >= 0
-    log_odds = test.model.detectors["paper"].log_odds(test.view).numpy()[test.nodes][known]
+    log_odds = test.views.of_all(test.model.detectors["paper"].log_odds)[test.nodes][known]
     assert trial.epochs == trained.fitted.epochs["paper"]
     assert trial.metrics.pr_auc == pytest.approx(test.metrics().pr_auc, abs=1e-3)
     assert trial.metrics.f1_illicit == pytest.approx(

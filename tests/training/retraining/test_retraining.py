@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 import pytest
-import torch
 from sklearn.metrics import average_precision_score
 
 from sinktrace.ingest.options import ReadOptions
@@ -148,7 +147,8 @@ def test_held_out_outcomes_change_nothing_and_the_comparison_uses_each_models_sc
         retrain(live.manifest, history, {"b": graph}, decisions[: -len(held)] + held, held, "cpu")
         for held in (held_out, turned)
     )
-    assert torch.equal(*(m.fitted.model.score(first.fitted.view) for m in (first, second)))
+    views = first.fitted.views
+    assert np.array_equal(*(views.of_all(m.fitted.model.score) for m in (first, second)))
     scale = {"amount_scale": live.manifest.inputs.amount_scale}
     assert first.save(tmp_path).inputs.model_copy(update=scale) == live.manifest.inputs
 
