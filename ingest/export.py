@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from sinktrace.models.errors import InputError
+from sinktrace.models.progress import reach
 
 ROWS_PER_CHUNK = 65_536
 # Spreadsheets skip leading blanks, and some take the full-width forms of = + - @ as the plain ones.
@@ -41,11 +42,13 @@ def csv_chunks(table: pa.Table) -> Iterator[bytes]:
     """The table as UTF-8 CSV: the header, then the rows a block at a time."""
     names = _cells(pa.array(table.column_names, pa.string()))
     yield (",".join(names.to_pylist()) + "\n").encode()
+    done = 0
     for batch in table.to_batches(ROWS_PER_CHUNK):
         rows = pc.binary_join_element_wise(*(_cells(column) for column in batch.columns), ",")
         if len(rows):
             block = pa.ListArray.from_arrays([0, len(rows)], rows)
             yield pc.binary_join(block, "\n")[0].as_buffer().to_pybytes() + b"\n"
+            reach((done := done + len(rows)) / len(table))
 
 
 def flattened(column: pa.Array) -> pa.Array:

@@ -24,6 +24,7 @@ from sinktrace.ingest.ledger.spelling import refuse_unclear_banks
 from sinktrace.ingest.ledger.upload import fit_upload
 from sinktrace.ingest.reader import Reading
 from sinktrace.models.errors import InputError
+from sinktrace.models.progress import reach
 
 _STAGED = (*ROW_COLUMNS, "sha256", "nodes", "node_layers", "shape", "report")
 _GONE = "The upload has been cancelled, or added by another worker."
@@ -68,9 +69,12 @@ def _prepare(
     if shape.has_banks:
         _check_banks(held, fitted.rows, shape)
     rows = fitted.rows if is_history else _since_pruning(held, fitted.rows, shape)
+    reach(0.15)
     sifted = held.sift(rows, shape, overlapping)
+    reach(0.35)
     too_old = len(fitted.rows) - len(rows)
     upload.report = report_on(held, reading, sifted, shape, too_old).model_dump()
+    reach(0.55)
     held.files.store_rows(upload, sifted, shape)
     store_nodes(held, upload, fitted.nodes)
     upload.sha256 = hash_of(str(upload.part))

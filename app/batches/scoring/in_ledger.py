@@ -18,17 +18,18 @@ from sinktrace.ingest.report import ReadReport
 from sinktrace.ingest.values.owners import check_has_owners
 from sinktrace.models.errors import MismatchError
 from sinktrace.models.manifest import InputSchema
-from sinktrace.models.progress import begin_stage
+from sinktrace.models.progress import begin_stage, portion
 
 
 def with_history(context: Context, batch: Batch, reading: Reading, inputs: InputSchema) -> Reading:
     """Stage the upload in its ledger, and give the look-back in place of its own graph."""
-    upload = stage_upload(context, batch.id, reading, is_history=False)
+    begin_stage("reading its history")
+    with portion(0.6):
+        upload = stage_upload(context, batch.id, reading, is_history=False)
     report = UploadReport.model_validate(upload.report)
     pinned = pin_look_back(context, batch.id, inputs)
     batch.look_back = pinned.model_dump()
     update_running(context, batch, look_back=batch.look_back)
-    begin_stage("reading its history")
     graph = read_look_back(context, pinned, inputs)
     check_has_owners(graph, ReadOptions())
     if (early := report.added - graph.new_count) > 0:

@@ -106,6 +106,7 @@ def score(
         begin_stage("writing")
         write_table(scores.table, out)
         if transfers_out:
+            begin_stage("writing the transfers")
             write_table(transfer_table(reading, scores), transfers_out)
 
     summary = scores.summary
