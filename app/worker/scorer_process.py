@@ -33,6 +33,7 @@ _IDLE_SECONDS = 0.5
 # Jobs that follow each other closely reuse the memory.
 _RELEASE_SECONDS = 5
 _SWITCH_SECONDS = 0.0002
+_YOUNG_OBJECTS = 200_000
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,8 @@ def _warm_up(settings: Settings) -> Ready:
     importlib.import_module("sinktrace.training.pipeline")
     # A thread that stores files needs the GIL often but briefly, and would wait 5 ms each time.
     sys.setswitchinterval(_SWITCH_SECONDS)
+    # A queue's reasons are millions of small objects, which would each be scanned for cycles twice.
+    gc.set_threshold(_YOUNG_OBJECTS)
     gc.freeze()  # What is loaded stays, and `release_memory` need not scan it after each job.
     return Ready()
 

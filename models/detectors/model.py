@@ -92,5 +92,6 @@ class RiskModel:
             for scope, share in (
                 self.detectors[name].attribute(view, nodes, self.typical["own"]).items()
             ):
-                shares[scope] = shares.get(scope, 0) + weight * share
+                share.mul_(weight)
+                shares[scope] = share.add_(shares[scope]) if scope in shares else share
         return shares

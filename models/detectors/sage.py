@@ -175,9 +175,11 @@ class Sage:
         return by_measure.index_add_(2, self.encoder.origins(view.clusters), share)[:, repeat]
 
     def _mean_inputs(self, view: View, neighbours: Neighbours) -> Tensor:
+        if not self._is_linear(view):
+            return mean_of(neighbours, self._encoded(view), range(self.hidden_weight.shape[2]))
         owners = neighbours.owners
         total = self.hidden_weight.new_zeros(len(neighbours.degree), self.hidden_weight.shape[2])
         for block in row_blocks(len(owners)):
-            inputs = self._inputs(view, neighbours.nodes[block])
+            inputs = self._encode(view, neighbours.nodes[block])
             total.index_add_(0, owners[block], inputs.double())
         return total / neighbours.degree.clamp(min=1)[:, None]

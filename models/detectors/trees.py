@@ -18,7 +18,7 @@ from sinktrace.models.graph.columns import copy_rows
 from sinktrace.models.measures.neighbourhood import (
     STATISTICS,
     Scope,
-    path_values,
+    Surroundings,
     summarise,
     summary_picks,
 )
@@ -120,12 +120,8 @@ class Trees:
 
     def attribute(self, view: View, nodes: Tensor, typical: Tensor) -> dict[Scope, Tensor]:
         """(nodes, measures) log-odds for each scope: exact TreeSHAP values."""
-        groups = self.inputs.groups()
-        along = {
-            path: path_values(view, path, STATISTICS, names, nodes)
-            for path, names in {scope.path: names for scope, names in groups}.items()
-        }
-        rows = torch.cat([along[s.path][STATISTICS.index(s.statistic)] for s, _ in groups], 1)
+        groups, around = self.inputs.groups(), Surroundings.of(view, nodes)
+        rows = torch.cat([around.values(*group, STATISTICS) for group in groups], 1)
         shap = self.forest.shares(rows.cpu().numpy(), rows.device)
         parts = view.adjacency.tensor(shap).split([len(names) for _, names in groups], 1)
         shares = {}

@@ -9,7 +9,7 @@ from sinktrace.models.detectors.model import RiskModel
 from sinktrace.models.explain.parties import key_counterparties
 from sinktrace.models.explain.patterns import find_patterns
 from sinktrace.models.explain.reasons import mark_slight, measure_reasons
-from sinktrace.models.explain.transfers import with_transfer_reasons
+from sinktrace.models.explain.transfers import transfer_weights, with_transfer_reasons
 from sinktrace.models.graph import Array
 from sinktrace.models.graph.blocks import row_blocks
 from sinktrace.models.measures.table import View
@@ -38,9 +38,10 @@ def explain_nodes(model: RiskModel, view: View, nodes: Array, order: Array) -> p
     reasons: list[list[dict[str, Any]]] = []
     shares_per_node = len(view.measures) * len(model.typical)
     blocks = list(row_blocks(len(nodes), SHARES_PER_BLOCK // shares_per_node))
+    weights = transfer_weights(model, view, nodes)
     for block in blocks:
-        reasons += measure_reasons(model, view, nodes[block], order, rank)
-    reasons = with_transfer_reasons(model, view, nodes, reasons, rank)
+        reasons += measure_reasons(model, view, nodes[block], rank, weights[block])
+    reasons = with_transfer_reasons(model, view, nodes, reasons, rank, weights)
     for each in reasons:
         mark_slight(each)
     neighbours = []

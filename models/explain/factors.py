@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from sinktrace.models.detectors.model import RiskModel
-from sinktrace.models.measures.neighbourhood import Scope, scoped_values
+from sinktrace.models.measures.neighbourhood import Scope, Surroundings
 from sinktrace.models.measures.table import View
 
 FEWEST_FACTORS, MOST_FACTORS = 3, 5
@@ -46,21 +46,22 @@ def _fold_empty_paths(view: View, shares: dict[Scope, Tensor], values: dict[Scop
 
 def strongest_factors(model: RiskModel, view: View, nodes: Tensor) -> list[Factor]:
     """By node and then by weight. A share counts only where the value is not the typical one."""
-    shares = model.attribute(view, nodes)
+    shares, around = model.attribute(view, nodes), Surroundings.of(view, nodes)
     values, usual = {}, {}
     for scope, share in shares.items():
         used = share.abs().sum(0).nonzero()[:, 0].tolist()
         used = sorted({*used, view.position["payers"], view.position["payees"]})
         values[scope] = torch.full_like(share, torch.nan)
         names = [view.measures[column].name for column in used]
-        values[scope][:, used] = found = scoped_values(view, scope, names, nodes)
+        values[scope][:, used] = found = around.values(scope, names)
         usual[scope] = torch.zeros_like(share, dtype=torch.bool)
         usual[scope][:, used] = found.isclose(model.typical[scope.name][used], equal_nan=True)
     _fold_empty_paths(view, shares, values)
 
     scopes = sorted(shares, key=lambda scope: len(scope.path))  # The node itself comes first.
-    share = torch.stack([shares[scope].masked_fill_(usual[scope], 0) for scope in scopes])
-    total = share.sum(0, dtype=torch.float64)
+    total = torch.zeros_like(shares[Scope()], dtype=torch.float64)
+    for scope in scopes:
+        total += shares[scope].masked_fill_(usual[scope], 0)
 
     # Factors that raise the score come first, then the strongest that lower it.
     # For a negative total, 1 / total is nearest to 0 for the strongest.
@@ -70,7 +71,8 @@ def strongest_factors(model: RiskModel, view: View, nodes: Tensor) -> list[Facto
     row, place = ((weight > 0) | ((weight < 0) & (place < FEWEST_FACTORS))).nonzero().unbind(1)
     weight, measure = weight[row, place], best[row, place]
 
-    tells_own, tells_near, near = _what_to_tell(scopes, share[:, row, measure] / weight)
+    share = torch.stack([shares[scope][row, measure] for scope in scopes])
+    tells_own, tells_near, near = _what_to_tell(scopes, share / weight)
     value = torch.stack([values[scope][row, measure] for scope in scopes])
     typical = torch.stack([model.typical[scope.name][measure] for scope in scopes])
     each = torch.arange(len(row), device=nodes.device)

@@ -1,7 +1,7 @@
 """Which counterparties are behind a neighbourhood's value, and a node's key counterparties.
 
-`order` gives all the view's nodes, best first, and `rank` each one's place in it. Ties fall by
-rank, so that the order of rows cannot decide.
+`rank` gives each of the view's nodes its place, from the best. Ties fall by rank, so that the order
+of rows cannot decide.
 """
 
 from collections import defaultdict
@@ -14,6 +14,7 @@ from sinktrace.models.explain.factors import Figure
 from sinktrace.models.graph import Array
 from sinktrace.models.graph.adjacency import Relation
 from sinktrace.models.graph.blocks import cost_blocks
+from sinktrace.models.kernels import kernel
 from sinktrace.models.measures.neighbourhood import Path
 from sinktrace.models.measures.table import View
 
@@ -31,12 +32,42 @@ class Behind(NamedTuple):
     known: int
 
 
-def _first_of_each(group: Array, keys: tuple[Array, ...], count: int | Array = 1) -> Array:
-    """The entries of each group that sort first by `keys`. `group` ascends, and `count` is for all
-    groups or for each entry's."""
-    order = np.lexsort((*keys[::-1], group))
-    first: Array = order[np.arange(len(order)) - np.searchsorted(group, group) < count]
-    return first
+def _first_of_each(
+    row: Array, key: Array, party: Array, via: Array, rank: Array, counts: Array
+) -> Array:
+    """The first `counts[r]` entries of each row r, by `key` and then by the ranks of `party` and
+    `via`. `row` ascends."""
+    whole = (np.ascontiguousarray(each, np.int64) for each in (row, party, via, rank, counts))
+    return _pick_first(np.ascontiguousarray(key, np.float32), *whole)
+
+
+@kernel
+def _pick_first(
+    key: Array, row: Array, party: Array, via: Array, rank: Array, counts: Array
+) -> Array:
+    """A hub has a million entries, so each row keeps its first few as they come, with no sort."""
+
+    def precedes(one: int, other: int) -> bool:
+        if key[one] != key[other]:
+            return bool(key[one] < key[other])
+        if party[one] != party[other]:
+            return bool(rank[party[one]] < rank[party[other]])
+        return bool(rank[via[one]] < rank[via[other]])
+
+    first, start, stop = np.empty(counts.sum(), np.int64), 0, 0
+    for entry in range(len(row)):
+        if entry and row[entry] != row[entry - 1]:
+            start = stop
+        if stop - start < counts[row[entry]]:
+            stop += 1
+        elif not precedes(entry, first[stop - 1]):
+            continue
+        at = stop - 1
+        while at > start and precedes(entry, first[at - 1]):
+            first[at] = first[at - 1]
+            at -= 1
+        first[at] = entry
+    return first[:stop]
 
 
 def _entries(view: View, relation: Relation, nodes: Array) -> tuple[Array, Array]:
@@ -51,13 +82,14 @@ def _cells(view: View, nodes: Array, measures: Array) -> Array:
 
 def _extremity(values: Array, low: Array) -> Array:
     """Sorts the most extreme first, and the unknown last."""
-    return np.nan_to_num(np.where(low, values, -values), nan=np.inf)
+    key: Array = np.fmin(np.where(low, values, -values), np.inf)
+    return key
 
 
-def _most_extreme(view: View, relation: Relation, asked: Array, order: Array, rank: Array) -> Array:
+def _most_extreme(view: View, relation: Relation, asked: Array, rank: Array) -> Array:
     """For each column of `node, measure, low`, that node's neighbour. Each node has one.
 
-    Many nodes ask about the same hub, so each question is answered once, and with no sorting.
+    Many nodes ask about the same hub, so each question is answered once.
     """
     shape = view.node_count, len(view.measures), 2
     distinct, repeat = np.unique(np.ravel_multi_index(tuple(asked), shape), return_inverse=True)
@@ -67,16 +99,13 @@ def _most_extreme(view: View, relation: Relation, asked: Array, order: Array, ra
     for block in cost_blocks(degree, ENTRIES_PER_BLOCK):
         row, other = _entries(view, relation, nodes[block])
         key = _extremity(_cells(view, other, measures[block][row]), low[block][row])
-        starts = np.flatnonzero(np.diff(row, prepend=-1))
-        is_best = key == np.minimum.reduceat(key, starts)[row]
-        found[block] = order[np.minimum.reduceat(np.where(is_best, rank[other], len(rank)), starts)]
+        one_each = np.ones(block.stop - block.start)
+        found[block] = other[_first_of_each(row, key, other, other, rank, one_each)]
     neighbours: Array = found[repeat]
     return neighbours
 
 
-def _along(
-    view: View, path: Path, asked: Array, most: Array, order: Array, rank: Array
-) -> list[Behind]:
+def _along(view: View, path: Path, asked: Array, most: Array, rank: Array) -> list[Behind]:
     """`asked` has the columns `node, measure, low`."""
     nodes, measures, low = asked
     row, party = _entries(view, path[0], nodes)
@@ -84,11 +113,11 @@ def _along(
     if path[1:]:
         leads_on = view.adjacency[path[1]].degree[view.adjacency.tensor(via)].cpu().numpy() > 0
         row, via = row[leads_on], via[leads_on]
-        party = _most_extreme(view, path[1], np.stack([via, measures[row], low[row]]), order, rank)
+        party = _most_extreme(view, path[1], np.stack([via, measures[row], low[row]]), rank)
     value = _cells(view, party, measures[row])
     known = np.bincount(row[~np.isnan(value)], minlength=len(nodes))
-    keys = (_extremity(value, low[row]), rank[party], rank[via])
-    first = _first_of_each(row, keys, np.clip(known, 1, most)[row])
+    key = _extremity(value, low[row])
+    first = _first_of_each(row, key, party, via, rank, np.clip(known, 1, most))
     found = list(map(Behind, ([] for _ in nodes), count.tolist(), known.tolist()))
     vias = via[first].tolist() if path[1:] else [None] * len(first)
     named = zip(party[first].tolist(), value[first].tolist(), vias, strict=True)
@@ -98,7 +127,7 @@ def _along(
 
 
 def parties_behind(
-    view: View, figures: Sequence[tuple[int, int, Figure]], order: Array, rank: Array
+    view: View, figures: Sequence[tuple[int, int, Figure]], rank: Array
 ) -> list[Behind]:
     """For each `node, measure, figure`, those who pull that figure the most."""
     by_path = defaultdict(list)
@@ -110,7 +139,7 @@ def parties_behind(
     found: dict[int, Behind] = {}
     for path, members in by_path.items():
         table = np.array(members, np.int64).T
-        behind = _along(view, path, table[2:], table[1], order, rank)
+        behind = _along(view, path, table[2:], table[1], rank)
         found.update(zip(table[0].tolist(), behind, strict=True))
     return [found[place] for place in range(len(figures))]
 
@@ -125,10 +154,12 @@ def key_counterparties(
             if reason["carrier"] is not None and reason["weight"] > 0:
                 weights[reason["carrier"]] += reason["weight"]
     row, other = _entries(view, "counterparties", nodes)
-    first = _first_of_each(row, (rank[other],), MOST_NEIGHBOURS + 1)
+    counts = np.full(len(nodes), MOST_NEIGHBOURS + 1)
+    first = _first_of_each(row, np.zeros(len(row), np.float32), other, other, rank, counts)
     for at, counterparty in zip(row[first].tolist(), other[first].tolist(), strict=True):
         carried[at].setdefault(counterparty, 0.0)
+    rank_of = rank.item
     return [
-        sorted(weights.keys() - {node}, key=lambda n: (-weights[n], rank[n]))[:MOST_NEIGHBOURS]
+        sorted(weights.keys() - {node}, key=lambda n: (-weights[n], rank_of(n)))[:MOST_NEIGHBOURS]
         for node, weights in zip(nodes.tolist(), carried, strict=True)
     ]

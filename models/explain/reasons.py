@@ -2,6 +2,9 @@
 
 import functools
 import math
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -24,12 +27,17 @@ SLIGHT = 0.01
 
 
 def measure_reasons(
-    model: RiskModel, view: View, nodes: Array, order: Array, rank: Array
+    model: RiskModel, view: View, nodes: Array, rank: Array, rivals: Sequence[float]
 ) -> list[list[dict[str, Any]]]:
-    """Each node's reasons. A `carrier` is the position of the counterparty behind one."""
+    """Each node's reasons. A `carrier` is the position of the counterparty behind one.
+
+    `rivals` has the weight of each node's reason of another kind, or 0. What that will displace
+    is not worded.
+    """
     factors, node_at = strongest_factors(model, view, view.adjacency.tensor(nodes)), nodes.tolist()
+    factors = list(_not_displaced(factors, rivals))
     figures = [(node_at[each.row], each.measure, each.near) for each in factors if each.near]
-    found = parties_behind(view, figures, order, rank)
+    found = parties_behind(view, figures, rank)
     named = {n for each in found for node, _, via in each.parties for n in (node, via)} - {None}
     ids = view.graph.ids.take(np.fromiter(named, np.int64)).to_pylist()
     id_of = dict(zip(named, ids, strict=True))
@@ -39,6 +47,10 @@ def measure_reasons(
     def wording(scope: Scope, position: int) -> Wording:
         typical = float(model.typical[scope.name][position])
         return Wording(view.measures[position], scope, typical, inputs, asset)
+
+    @functools.cache
+    def factor_name(scope: Scope, name: str) -> str:
+        return f"{scope.name}:{name}"
 
     def reason(factor: Factor, behind: Behind | None) -> dict[str, Any]:
         node, told, parties, carrier = node_at[factor.row], [], [], None
@@ -58,7 +70,7 @@ def measure_reasons(
             figure = figure if told else factor.near
             told.append(f"{'Around it' if told else words.label}: {around}")
         return {
-            "factor": f"{figure.scope.name}:{name}",
+            "factor": factor_name(figure.scope, name),
             "text": ". ".join(told) + LOWERS * (factor.weight < 0),
             "value": _known(figure.value),
             "typical": _known(figure.typical),
@@ -76,6 +88,16 @@ def measure_reasons(
             behind = None
         reasons[factor.row].append(reason(factor, behind))
     return reasons
+
+
+def _not_displaced(factors: list[Factor], rivals: Sequence[float]) -> Iterator[Factor]:
+    for row, own in groupby(factors, attrgetter("row")):
+        if not rivals[row]:
+            yield from own
+            continue
+        weighed: list[dict[str, Any]] = [{"weight": each.weight, "of": each} for each in own]
+        kept = in_order([*weighed, {"weight": rivals[row]}])
+        yield from (each["of"] for each in kept if "of" in each)
 
 
 def _known(value: float) -> float | None:

@@ -1,5 +1,6 @@
 """The reason that a node's highest-scoring transfer gives, in words."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -35,29 +36,46 @@ def _highest_transfers(graph: Graph, log_odds: Array, nodes: Array, rank: Array)
     is_wanted = np.zeros(graph.node_count, bool)
     is_wanted[nodes] = True
     received, paid = (np.flatnonzero(is_wanted[ends]) for ends in (graph.target, graph.source))
+    best = np.full(graph.node_count, -np.inf, log_odds.dtype)
+    sides = (graph.target, received), (graph.source, paid)
+    for ends, own in sides:
+        np.maximum.at(best, ends[own], log_odds[own])
+    received, paid = (own[log_odds[own] == best[ends[own]]] for ends, own in sides)
     edges = np.concatenate([received, paid])
     owner = np.concatenate([graph.target[received], graph.source[paid]])
     other = np.concatenate([rank[graph.source[received]], len(rank) + rank[graph.target[paid]]])
-    keys = (other, -graph.edge_times[edges], -graph.edge_amounts[edges], -log_odds[edges], owner)
+    keys = (other, -graph.edge_times[edges], -graph.edge_amounts[edges], owner)
     order = np.lexsort(keys)
     first = order[run_starts(owner[order])]
     return dict(zip(owner[first].tolist(), edges[first].tolist(), strict=True))
 
 
+def transfer_weights(model: RiskModel, view: View, nodes: Array) -> list[float]:
+    """Of each node's highest transfer, as a reason. It is 0 where there is none."""
+    picked = view.adjacency.tensor(nodes)
+    if (share := model.transfer_share(view, picked)) is None:
+        return [0.0] * len(nodes)
+    return share.where(view.adjacency.counterparties.degree[picked] > 0, 0).tolist()
+
+
 def with_transfer_reasons(
-    model: RiskModel, view: View, nodes: Array, reasons: list[Reasons], rank: Array
+    model: RiskModel,
+    view: View,
+    nodes: Array,
+    reasons: list[Reasons],
+    rank: Array,
+    weights: Sequence[float],
 ) -> list[Reasons]:
     """Each node's `reasons`, with that of its highest transfer where it is among the strongest."""
     detector, graph, inputs = model.transfers, view.graph, model.spec.inputs
-    share = model.transfer_share(view, view.adjacency.tensor(nodes))
-    if detector is None or share is None:
+    if detector is None:
         return reasons
     log_odds = detector.of_transfers(view)
     highest = _highest_transfers(graph, log_odds, nodes, rank)
     merged, wanted = [], []
-    for node, weight, own in zip(nodes.tolist(), share.tolist(), reasons, strict=True):
+    for node, weight, own in zip(nodes.tolist(), weights, reasons, strict=True):
         reason = {"factor": FACTOR, "weight": weight, "measures": []}
-        merged.append(in_order([*own, reason]) if weight and node in highest else own)
+        merged.append(in_order([*own, reason]) if weight else own)
         if any(each is reason for each in merged[-1]):
             told = {name for each in merged[-1] for name in each["measures"]}
             wanted.append((node, reason, told))
@@ -81,14 +99,19 @@ def with_transfer_reasons(
     typical = float(detector.calibrated(detector.settings.typical))
     usual = score_text(typical)
 
+    @functools.cache
+    def label_of(column: int, own_end: str) -> str:
+        label = described[column].label.format(*windows, soon=soon)
+        return label.replace(f"the {own_end}'s", "this account's")
+
     def stated(row: int, column: int, own_end: str) -> str:
-        label, unit, _ = described[column]
-        label = label.format(*windows, soon=soon).replace(f"the {own_end}'s", "this account's")
+        label, unit = label_of(column, own_end), described[column].unit
         shown = quantity(float(rows[row, column]), unit, inputs)
         return f"{label}: {shown} {asset}" if unit == "amount" and asset else f"{label}: {shown}"
 
-    for row, (node, reason, told) in enumerate(wanted):
-        is_paid, to_itself = targets[row] == node, sources[row] == targets[row]
+    ends = zip(sources.tolist(), targets.tolist(), _raising(parts), wanted, strict=True)
+    for row, (source, target, raising, (node, reason, told)) in enumerate(ends):
+        is_paid, to_itself = target == node, source == target
         what, party = ("a receipt", "from payer") if is_paid else ("a payment", "to payee")
         what = "one to itself" if to_itself else what
         if not math.isnan(amounts[row]):
@@ -96,7 +119,7 @@ def with_transfer_reasons(
         what += "" if to_itself else f" {party} {others[row]}"
         shown = score_text(scores[row])
         text = f"Its highest-scoring transfer, {what}, scores {shown}; typical {usual}"
-        named, skipped = _untold_inputs(parts[row], described, told)
+        named, skipped = _untold_inputs(raising, described, told)
         if reason["weight"] < 0:
             text += LOWERS
         elif named and shown != usual:
@@ -105,19 +128,26 @@ def with_transfer_reasons(
             reason["measures"] = [name for at in named if (name := described[at].measure)]
         parties = [] if to_itself else [{"id": others[row], "value": None, "via": None}]
         reason.update(text=text, value=scores[row], typical=typical, parties=parties)
-        reason["carrier"] = int(other_ends[row])
+        reason["carrier"] = source if is_paid else target
     return merged
 
 
+def _raising(parts: Array) -> list[list[int]]:
+    """For each transfer, the few columns that raised it most, the strongest first."""
+    strongest = np.argsort(-parts)[:, :INPUTS_LOOKED_AT]
+    counts = (np.take_along_axis(parts, strongest, 1) > 0).sum(1)
+    return [own[:count] for own, count in zip(strongest.tolist(), counts.tolist(), strict=True)]
+
+
 def _untold_inputs(
-    parts: Array, described: Sequence[TransferInput], told: set[str]
+    raising: list[int], described: Sequence[TransferInput], told: set[str]
 ) -> tuple[list[int], bool]:
     """The columns that raised a transfer most, each of a measure that has not been told, and
     whether another reason tells a stronger one."""
     named: dict[str, int] = {}
     skipped = False
-    for column in np.argsort(-parts)[:INPUTS_LOOKED_AT].tolist():
-        if len(named) == INPUTS_NAMED or parts[column] <= 0:
+    for column in raising:
+        if len(named) == INPUTS_NAMED:
             break
         label, _, measure = described[column]
         if measure in told:

@@ -66,8 +66,11 @@ class Neighbours:
 
     def compact(self) -> tuple[Self, Tensor]:
         """The same rows over only the nodes that they name, and those nodes."""
-        named, renumbered = torch.unique(self.nodes, return_inverse=True)
-        return type(self)(self.offsets, renumbered, len(named)), named
+        is_named = self.nodes.new_zeros(self.node_count, dtype=torch.bool)
+        named = is_named.index_fill_(0, self.nodes.long(), True).nonzero()[:, 0]
+        place = named.new_empty(self.node_count)
+        place[named] = torch.arange(len(named), device=named.device)
+        return type(self)(self.offsets, place.index_select(0, self.nodes), len(named)), named
 
     def gather(self, table: Tensor) -> tuple[Self, Tensor]:
         """The same rows over a copy of each entry's row of `table`, and that copy."""

@@ -1,7 +1,9 @@
 """Measures summarised over the nodes one or two steps away."""
 
+import weakref
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import torch
@@ -46,18 +48,52 @@ def summarise(neighbours: Neighbours, table: Array, picks: Array, into: Array) -
 
 
 def _summaries(
-    neighbours: Neighbours, table: Tensor, statistics: Sequence[Statistic]
+    neighbours: Neighbours,
+    table: Tensor,
+    statistics: Sequence[Statistic],
+    columns: Array | None = None,
 ) -> list[Tensor]:
     width = table.shape[1]
-    picks = np.concatenate([summary_picks(each, np.arange(width), width) for each in statistics])
+    columns = np.arange(width) if columns is None else columns
+    picks = np.concatenate([summary_picks(each, columns, width) for each in statistics])
     found = np.empty((len(picks), len(neighbours.degree)), np.float32)
     summarise(neighbours, table.contiguous().cpu().numpy(), picks, found)
-    return list(torch.from_numpy(found.T.copy()).to(table.device).split(width, 1))
+    return list(torch.from_numpy(found.T.copy()).to(table.device).split(len(columns), 1))
 
 
 def scoped_values(view: View, scope: Scope, names: Sequence[str], nodes: Tensor) -> Tensor:
     """(nodes, names) for a few nodes, touching only their surroundings."""
     return path_values(view, scope.path, [scope.statistic], names, nodes)[0]
+
+
+class Surroundings:
+    """`scoped_values` for nodes that are being explained. Next to a hub, a path of two steps covers
+    much of the graph, so each is walked once, for the trees and for the wording alike."""
+
+    def __init__(self, view: View, nodes: Tensor) -> None:
+        self._view, self._nodes = view, nodes
+        self._found: dict[Scope, dict[str, Tensor]] = defaultdict(dict)
+
+    @classmethod
+    def of(cls, view: View, nodes: Tensor) -> Self:
+        """The view keeps those of the latest `nodes`."""
+        if cls not in view.worked_out or view.worked_out[cls]._nodes is not nodes:
+            # Weakly, or the view would outlive its last use until the next full collection.
+            view.worked_out[cls] = cls(weakref.proxy(view), nodes)
+        kept: Self = view.worked_out[cls]
+        return kept
+
+    def values(
+        self, scope: Scope, names: Sequence[str], beside: Sequence[Statistic] = ()
+    ) -> Tensor:
+        """`beside` are further statistics along the path, that will be asked for."""
+        if lacking := [name for name in names if name not in self._found[scope]]:
+            statistics = list({scope.statistic, *beside})
+            tables = path_values(self._view, scope.path, statistics, lacking, self._nodes)
+            for statistic, table in zip(statistics, tables, strict=True):
+                columns = zip(lacking, table.unbind(1), strict=True)
+                self._found[Scope(scope.path, statistic)].update(columns)
+        return torch.stack([self._found[scope][name] for name in names]).T
 
 
 def path_values(
@@ -69,7 +105,12 @@ def path_values(
     if not path:
         blocks = [view.columns(names, nodes[block]) for block in row_blocks(len(nodes))]
         return [torch.cat(blocks)] * len(statistics)
-    neighbours, named = view.adjacency[path[0]].take(nodes).compact()
+    neighbours, columns = view.adjacency[path[0]].take(nodes), view.positions(names)
+    is_wide = columns.max() < view.derived.shape[1] <= 4 * len(columns)
+    if not path[1:] and view.derived.is_cpu and is_wide:
+        # Summing up the other columns too is quicker than copying these out.
+        return _summaries(neighbours, view.derived, statistics, columns)
+    neighbours, named = neighbours.compact()
     inner = path_values(view, path[1:], statistics, names, named)
     if not path[1:]:
         return _summaries(neighbours, inner[0], statistics)

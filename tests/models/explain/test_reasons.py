@@ -194,7 +194,7 @@ def test_a_transfer_to_itself_is_no_receipt(detector, batch):
     graph = view_of(detector, batch).graph
     view = detector.model.view(replace(graph, target=graph.source))
     node, rank = graph.source[:1].astype(np.int64), np.arange(graph.node_count)
-    [[reason]] = with_transfer_reasons(detector.model, view, node, [[]], rank)
+    [[reason]] = with_transfer_reasons(detector.model, view, node, [[]], rank, [1.0])
     assert reason["text"].startswith("Its highest-scoring transfer, one to itself of ")
     shown = map(score_text, (reason["value"], reason["typical"]))
     assert "scores {}; typical {}".format(*shown) in reason["text"] and not reason["parties"]
