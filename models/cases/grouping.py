@@ -18,10 +18,12 @@ def groups_of(links: pa.Table, stops: Collection[str] | pa.Array = ()) -> pa.Tab
     """
     stopped = pa.array(stops, pa.string())
     links = links.filter(~(pc.field("source").isin(stopped) | pc.field("target").isin(stopped)))
-    ends = links["source"], links["target"]
-    ids = pa.chunked_array([*ends[0].chunks, *ends[1].chunks], pa.string()).unique().sort()
-    source, target = (pc.index_in(each, ids).to_numpy() for each in ends)
-    return pa.table({"id": ids, "group": components_of(len(ids), source, target)})
+    ends = pa.chunked_array([*links["source"].chunks, *links["target"].chunks], pa.string())
+    coded = ends.combine_chunks().dictionary_encode()
+    order = pc.sort_indices(coded.dictionary).to_numpy()
+    source, target = order.argsort()[coded.indices.to_numpy()].reshape(2, -1)
+    group = components_of(len(order), source, target)
+    return pa.table({"id": coded.dictionary.take(order), "group": group})
 
 
 def with_cases(scores: pa.Table, groups: pa.Table) -> pa.Table:

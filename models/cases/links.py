@@ -41,8 +41,13 @@ def find_links(graph: Graph, suspicion: Suspicion) -> pa.Table:
 def _strongest(ends: Array, scores: Array, most: int) -> tuple[Array, Array]:
     """One transfer for each payer and payee, and no more than `most`."""
     pair = ends[0].astype(np.int64) << 32 | ends[1]
-    order = np.lexsort((-scores[1], -scores[0], pair))
-    best = order[run_starts(pair[order])]
+    order = np.argsort(pair)
+    group, best = run_starts(pair[order]).cumsum() - 1, order
+    for strength in scores if len(order) else ():
+        own = strength[best]
+        is_best = own == np.maximum.reduceat(own, np.flatnonzero(run_starts(group)))[group]
+        group, best = group[is_best], best[is_best]
+    best = best[run_starts(group)]
     if len(best) > most:
         strength = scores[0, best]
         best = best[strength > np.partition(strength, -most - 1)[-most - 1]]

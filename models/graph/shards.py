@@ -24,9 +24,9 @@ class Shards:
     def pack(cls, graph: Graph, size: int) -> Self:
         """Shards of about `size` nodes and edges together. A component is never cut."""
         total = graph.node_count + graph.edge_count
-        if total <= size:
-            return cls(graph, [np.arange(graph.node_count)], [np.arange(graph.edge_count)])
-        component = find_components(graph)
+        if total <= size or not (component := find_components(graph)).any():
+            edges = np.arange(graph.edge_count, dtype=np.int32)
+            return cls(graph, [np.arange(graph.node_count)], [edges])
         cost = np.bincount(component)
         cost += np.bincount(component[graph.source], minlength=len(cost))
         # With the components laid end to end, each goes to the shard in which its middle falls.

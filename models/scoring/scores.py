@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,9 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sinktrace.models.bundle import Bundle
-from sinktrace.models.cases.grouping import groups_of, with_cases
-from sinktrace.models.cases.links import find_links
-from sinktrace.models.cases.suspicion import Suspicion
+from sinktrace.models.cases.grouping import with_cases
 from sinktrace.models.detectors.model import RiskModel
 from sinktrace.models.detectors.sage import DIRECTED
 from sinktrace.models.device import free_gpu_bytes
@@ -28,6 +27,7 @@ from sinktrace.models.manifest import PLANTED_NOTE
 from sinktrace.models.progress import portion, tracked
 from sinktrace.models.scoring.conformance import Conformed, conform
 from sinktrace.models.scoring.drift import SAMPLED_NODES, sample_measures
+from sinktrace.models.scoring.queue_facts import QueueFacts, describe_queue
 from sinktrace.models.scoring.ranking import (
     SHARD_SIZE,
     OnRanked,
@@ -203,9 +203,11 @@ def merge_shards(
     graph_of: Callable[[int], Graph],
     watch: Stopwatch,
     on_ranked: OnRanked | None = None,
+    described: Future[QueueFacts] | None = None,
 ) -> Scores:
     """`nodes` and `edges` place each shard in the `whole` graph; only transfer scores need `edges`.
-    `graph_of` is asked only for a shard that has more of the queue than it explained."""
+    `graph_of` is asked only for a shard that has more of the queue than it explained. `described`
+    is the result of `describe_queue`, where that has been begun."""
     model, spec, queued = bundle.model, bundle.manifest, plan.queue_size
     with watch.stage("ranking"):
         table = pa.concat_tables(each.table for each in scored).combine_chunks()
@@ -217,8 +219,9 @@ def merge_shards(
         if len(scored) > 1:
             rows = rank_order(score, table["id"], table["eligible"].to_numpy())
             table, score, order = table.take(rows), score[rows], order[rows]
+        ranking = Ranking(order, score, transfer_scores)
         if on_ranked:
-            on_ranked(Ranking(order, score, transfer_scores))
+            on_ranked(ranking)
     with watch.stage("reasons"):
         risky = int((score[: plan.eligible_count] >= spec.risk_threshold).sum())
         first = rows[: plan.explained(risky)]
@@ -245,22 +248,11 @@ def merge_shards(
         "role": pa.array(list(ROLES)).take(table["role"]),
     }
     measures = pa.concat_tables(each.measures for each in scored)
-    with watch.stage("ranking"):
-        place = np.empty_like(order)
-        place[order] = np.arange(len(order))
-        suspicion = Suspicion(
-            score[place],
-            place < queued,
-            spec.risk_threshold,
-            transfer_scores,
-            model.transfer_weight,
-        )
-        links = find_links(whole, suspicion)
-        table = with_cases(pa.table(columns), groups_of(links))
     with watch.stage("reasons"):
-        table = with_summaries(table, whole, order[:queued], transfer_scores)
+        queue = described.result() if described else describe_queue(bundle, whole, plan, ranking)
+        table = with_summaries(with_cases(pa.table(columns), queue.groups), queue.summaries)
     summary = plan.model_copy(update={"overflow": int(overflow.sum()), "seconds": watch.seconds})
-    return Scores(table, summary, order, measures, transfer_scores, links)
+    return Scores(table, summary, order, measures, transfer_scores, queue.links)
 
 
 def score_in_turn(
@@ -273,16 +265,25 @@ def score_in_turn(
     on_workings: OnWorkings | None = None,
 ) -> Scores:
     """`on_ranked` hears of the whole graph's ranking as soon as there is one."""
-    early, late = (on_ranked, None) if len(shards) == 1 else (None, on_ranked)
-    with portion(0.9):
-        scored = []
-        for number in tracked(range(len(shards))):
-            keep = on_workings and partial(on_workings, number)
-            scored.append(score_shard(bundle.model, shards[number], plan, watch, early, keep))
-    with portion(0.1):
-        return merge_shards(
-            bundle, graph, plan, shards.nodes, shards.edges, scored, shards.__getitem__, watch, late
-        )
+    # A lone shard's ranking is the graph's, so all that needs no more runs beside its reasons.
+    described: Future[QueueFacts] | None = None
+
+    def begin(ranking: Ranking) -> None:
+        nonlocal described
+        described = other_core.submit(describe_queue, bundle, graph, plan, ranking)
+        if on_ranked:
+            on_ranked(ranking)
+
+    early, late = (begin, None) if len(shards) == 1 else (None, on_ranked)
+    with ThreadPoolExecutor(1) as other_core:
+        with portion(0.9):
+            scored = []
+            for number in tracked(range(len(shards))):
+                keep = on_workings and partial(on_workings, number)
+                scored.append(score_shard(bundle.model, shards[number], plan, watch, early, keep))
+        with portion(0.1):
+            placed = shards.nodes, shards.edges, scored, shards.__getitem__
+            return merge_shards(bundle, graph, plan, *placed, watch, late, described)
 
 
 def score(

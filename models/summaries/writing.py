@@ -40,8 +40,8 @@ def summaries_of(
     return pa.array(said, pa.string()).take(repeat)
 
 
-def with_summaries(table: pa.Table, graph: Graph, queue: Array, scores: Array | None) -> pa.Table:
-    """Adds `summary` to the scores. `queue` has the first rows' positions in the graph."""
-    column = [summaries_of(graph, queue, scores), pa.nulls(len(table) - len(queue), pa.string())]
+def with_summaries(table: pa.Table, summaries: pa.Array) -> pa.Table:
+    """Adds `summary` to the scores. Only the first rows have one."""
+    column = [summaries, pa.nulls(len(table) - len(summaries), pa.string())]
     place = table.column_names.index("case") + 1
     return table.add_column(place, "summary", pa.concat_arrays(column))
