@@ -58,7 +58,7 @@ def _restore(context: Context, restoration: Restoration) -> dict[str, Any]:
     store_graph(whole, graph, ranking)
     StoredCaseLinks(context, batch.id, whole).store(again.case_links)
     copy_other_files(context, kept_folder(batch.id), folder)
-    ResultFiles(context, batch.id, whole).store_index(table["id"])
+    ResultFiles(context, batch.id, whole).store_index(table["id"].combine_chunks())
     whole.rows(SCORES).write(table)
     return {}
 

@@ -11,9 +11,11 @@ from sinktrace.models.graph.core import Array
 
 def stable_order(keys: Array) -> Array:
     """A stable argsort of integers below 2**31. Sorting packed values is several times faster."""
-    packed = keys.astype(np.int64) << 32 | np.arange(len(keys))
+    packed = np.left_shift(keys, 32, dtype=np.int64, casting="unsafe")
+    packed |= np.arange(len(keys), dtype=np.uint32)
     packed.sort()
-    return packed & 0xFFFFFFFF
+    packed &= 0xFFFFFFFF
+    return packed
 
 
 def run_starts(*columns: Array) -> Array:

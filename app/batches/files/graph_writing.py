@@ -14,8 +14,8 @@ from sinktrace.models.graph.groups import run_starts, stable_order
 from sinktrace.models.scoring.ranking import Ranking, by_score
 
 _EDGES_AT_ONCE = 2**20
-# Times share their leading bytes. Set apart, those are smaller, and twice as quick to write.
-_ENCODINGS = {"time": "BYTE_STREAM_SPLIT"}
+# Alike numbers share their leading bytes. With those set apart, they are thrice as quick to write.
+_SPLIT = ("rank", "amount", "time")
 
 
 def store_graph(store: ResultStore, graph: Graph, ranking: Ranking) -> None:
@@ -25,7 +25,7 @@ def store_graph(store: ResultStore, graph: Graph, ranking: Ranking) -> None:
     place[by_score(ranking.order, ranking.score)] = np.arange(graph.node_count)
     by_time = _by_time(graph)
     ends = (graph.target, graph.source), (graph.source, graph.target)
-    edges = [_in_order(rank[own], place[other], by_time) for own, other in ends]
+    edges = [_in_order(rank.take(own), place.take(other), by_time) for own, other in ends]
     del by_time
     detail = _store_details(store, graph, *edges)
     extra = {"score": ranking.transfer_scores, "new": graph.new, "detail": detail}
@@ -35,8 +35,8 @@ def store_graph(store: ResultStore, graph: Graph, ranking: Ranking) -> None:
     transfers, links, _ = _rows(graph, nothing, nothing, nothing, extra_columns)
     counts = {}
     with (
-        store.file("transfers").appending(transfers.schema, column_encoding=_ENCODINGS) as add,
-        store.file("links").appending(links.schema) as add_links,
+        store.file("transfers").appending(transfers.schema, _SPLIT) as add,
+        store.file("links").appending(links.schema, _SPLIT) as add_links,
     ):
         for direction, (own, other), its in zip(DIRECTIONS, ends, edges, strict=True):
             count = np.bincount(own, minlength=graph.node_count)[ranking.order]
@@ -68,8 +68,8 @@ def _in_order(own: Array, other: Array, by_time: Array | None) -> Array:
     if by_time is None:
         edges = stable_order(other).astype(np.int32)
     else:
-        edges = by_time[stable_order(other.take(by_time))]
-    ordered: Array = edges[stable_order(own.take(edges))]
+        edges = by_time.take(stable_order(other.take(by_time)))
+    ordered: Array = edges.take(stable_order(own.take(edges)))
     return ordered
 
 
@@ -105,7 +105,7 @@ def _rows(
     edges = edges.astype(np.intp)
     starts = np.flatnonzero(run_starts(node, other))
     amount, time = (
-        np.full(len(edges), np.nan) if values is None else values[edges]
+        np.full(len(edges), np.nan) if values is None else values.take(edges)
         for values in (graph.amount, graph.time)
     )
     known, unknown = amount, np.zeros(len(starts), bool)
@@ -122,14 +122,16 @@ def _rows(
         link_assets = graph.asset_names(np.where(mixed, NO_ASSET, asset[starts]))
 
     transfers = {"rank": other, "amount": _nullable(amount), "asset": assets}
-    transfers |= {"time": _nullable(time)} | {name: each[edges] for name, each in extra.items()}
+    transfers |= {"time": _nullable(time)} | {
+        name: each.take(edges) for name, each in extra.items()
+    }
     links = {
-        "rank": other[starts],
+        "rank": other.take(starts),
         "transfers": np.diff(starts, append=len(edges)),
         "amount": pa.array(np.add.reduceat(known, starts), mask=unknown if unknown.any() else None),
         "asset": link_assets,
     }
-    return pa.table(transfers), pa.table(links), node[starts]
+    return pa.table(transfers), pa.table(links), node.take(starts)
 
 
 def _nullable(values: Array) -> pa.Array:

@@ -14,6 +14,7 @@ from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.errors import NotFoundError, ThinnedError
 from sinktrace.ingest.values.ids import normalise_id
 from sinktrace.models.graph.earlier_names import may_be_among, respelled
+from sinktrace.models.graph.text_order import text_order
 
 SET_ASIDE, MEASURES, RANKS_BY_ID = "set-aside", "measures", "ranks-by-id"
 _BLOCK_BYTES = 2**20
@@ -25,10 +26,10 @@ class ResultFiles:
     def __init__(self, context: Context, batch_id: str, store: ResultStore | None = None) -> None:
         self._store = store or ResultStore(context, batch_id)
 
-    def store_index(self, ids: pa.Array | pa.ChunkedArray) -> None:
+    def store_index(self, ids: pa.Array) -> None:
         """`ids` are by rank."""
-        order = pc.sort_indices(ids).cast(pa.int64())
-        self.rows(RANKS_BY_ID).write(pa.table({"id": ids.take(order), "rank": pc.add(order, 1)}))
+        order = text_order(ids)
+        self.rows(RANKS_BY_ID).write(pa.table({"id": ids.take(order), "rank": order + 1}))
 
     def store_measures(self, sample: pa.Table) -> None:
         """`sample` comes from `sample_measures`, and spares the drift check a second reading."""

@@ -27,10 +27,17 @@ class ResultWriter:
     def begin(self, ranking: Ranking) -> None:
         """A later call's files replace an earlier one's, as when a GPU scores the batch again."""
         self._wait()
-        graph, results = self.reading.graph, ResultFiles(self.context, self.batch_id)
+        context, batch_id, graph = self.context, self.batch_id, self.reading.graph
+
+        def store_lesser() -> None:
+            results = ResultFiles(context, batch_id)
+            results.store_index(graph.ids.take(ranking.order))
+            results.rows(SET_ASIDE).write(self.reading.set_aside)
+            store_summary_context(context, batch_id, graph)
+
         self.begun = [
-            self.pool.submit(store_graph, ResultStore(self.context, self.batch_id), graph, ranking),
-            self.pool.submit(lambda: results.store_index(graph.ids.take(ranking.order))),
+            self.pool.submit(store_graph, ResultStore(context, batch_id), graph, ranking),
+            self.pool.submit(store_lesser),
         ]
 
     def finish(self, scores: Scores) -> None:
@@ -39,12 +46,9 @@ class ResultWriter:
             score = scores.table["score"].to_numpy()
             self.begin(Ranking(scores.order, score, scores.transfer_scores))
         results = ResultFiles(context, batch_id)
-        whole = self.pool.submit(results.rows(SCORES).write, scores.table)
-        results.rows(SET_ASIDE).write(self.reading.set_aside)
+        self.begun.append(self.pool.submit(results.rows(SCORES).write, scores.table))
         results.store_measures(scores.measures)
         StoredCaseLinks(context, batch_id).store(scores.case_links)
-        store_summary_context(context, batch_id, self.reading.graph)
-        whole.result()
         self._wait()
         if summary.transfers_scored and summary.queue_size:
             store_top_transfers(context, batch_id, summary.queue_size)

@@ -1,6 +1,6 @@
 """A stored Parquet file whose rows are read by position, a row group at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -28,9 +28,11 @@ class RowFile:
 
     @contextmanager
     def appending(
-        self, schema: pa.Schema, **options: object
+        self, schema: pa.Schema, split: Collection[str]
     ) -> Iterator[Callable[[pa.Table], None]]:
-        """Gives a function that adds rows, for a file too large to be held whole."""
+        """Gives a function that adds rows, for a file too large to be held whole. The `split`
+        columns are stored a byte of each number at a time."""
+        encodings = {name: "BYTE_STREAM_SPLIT" for name in schema.names if name in split}
         left = schema.empty_table()
 
         def append(rows: pa.Table) -> None:
@@ -41,7 +43,7 @@ class RowFile:
                 writer.write_table(left.slice(0, whole), ROWS_PER_GROUP)
                 left = left.slice(whole)
 
-        with self._writer(schema, **options) as writer:
+        with self._writer(schema, column_encoding=encodings) as writer:
             yield append
             if len(left):
                 writer.write_table(left)

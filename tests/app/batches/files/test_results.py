@@ -139,7 +139,7 @@ def test_ranges_and_ids_are_found_across_row_groups(new_service):
     count, edge = 2 * ROWS_PER_GROUP + 5, ROWS_PER_GROUP
     table = pa.table({"rank": range(1, count + 1), "id": [str(count - i) for i in range(count)]})
     results = ResultFiles(new_service.context, "batch")
-    results.store_index(table["id"])
+    results.store_index(table["id"].combine_chunks())
     results.rows(SCORES).write(table)
     results.rows(SET_ASIDE).write(pa.table({"line": pa.array([], pa.int64())}))
     for start, stop in [(0, 1), (edge - 2, edge + 2), (edge, edge), (3, count), (count - 1, count)]:
