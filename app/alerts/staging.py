@@ -1,8 +1,10 @@
 """Storing a batch's queue as alerts, out of sight, and showing it as the batch becomes done."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from datetime import datetime
 from functools import partial
+from itertools import islice, pairwise
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -83,27 +85,37 @@ def _stage_in_steps(
     cut_off: float | None,
     moment: datetime,
 ) -> None:
-    context, batch, left = citer.context, citer.batch, list(ranks)
-    read: list[Node] = []
-    cited: dict[int, str] = {}
+    context, batch, left = citer.context, citer.batch, len(ranks)
 
     def store(nominees: Nominees, session: Session) -> bool:
         _lock_running(session, batch)
         pending.begin(session, batch.id, Change.STAGE)
         _stage(context, session, nominees, moment)
-        return bool(read or left)
+        return left > 0
 
     def prepare(rows: int) -> WriteStep:
-        # Fewer rows than a group would take as long to read.
-        if len(read) < rows:
-            some, left[:] = left[:ROWS_PER_GROUP], left[ROWS_PER_GROUP:]
-            read.extend(StoredGraph(context, batch.id).nodes(some))
-            cited.update(citer.cite(some))
-        nodes, read[:] = read[:rows], read[rows:]
-        own = {node["rank"]: cited.pop(node["rank"]) for node in nodes}
-        return partial(store, nominate(context, batch.id, nodes, origin, cut_off, own))
+        nonlocal left
+        some, left = list(islice(read, rows)), left - rows
+        nodes, cited = [node for node, _ in some], {node["rank"]: own for node, own in some}
+        return partial(store, nominate(context, batch.id, nodes, origin, cut_off, cited))
 
-    write_in_steps(context.database, prepare)
+    with ThreadPoolExecutor(1) as other_core:
+        read = _read(citer, ranks, other_core)
+        write_in_steps(context.database, prepare)
+
+
+def _read(citer: Citer, ranks: Sequence[int], other_core: Executor) -> Iterator[tuple[Node, str]]:
+    """Each node with what it cites, which the other core works out a block ahead."""
+    # Fewer rows than a group would take as long to read.
+    blocks = [ranks[at : at + ROWS_PER_GROUP] for at in range(0, len(ranks), ROWS_PER_GROUP)]
+    graph, citing = (
+        StoredGraph(citer.context, citer.batch.id),
+        other_core.submit(citer.cite, blocks[0]),
+    )
+    for block, following in pairwise([*blocks, []]):
+        nodes, cited = graph.nodes(block), citing.result()
+        citing = other_core.submit(citer.cite, following)
+        yield from ((node, cited[node["rank"]]) for node in nodes)
 
 
 def _lock_running(session: Session, mine: Batch) -> None:

@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, bindparam, delete, exists, insert, select, update
+from sqlalchemy import ColumnElement, delete, exists, select, update
 from sqlalchemy.orm import Session
 
 from sinktrace.app.alerts.events import AlertsOpened, AlertsRemoved
 from sinktrace.app.alerts.tables import Alert, AlertStatus, Origin
 from sinktrace.app.cases.groups import groups_around
 from sinktrace.app.cases.tables import Case, CaseEntry
-from sinktrace.app.kit.bulk import among
+from sinktrace.app.kit.bulk import among, insert_alike, set_numbers
 
 
 def takes_alerts() -> ColumnElement[bool]:
@@ -27,9 +27,9 @@ def open_cases(session: Session, opened: AlertsOpened) -> None:
     joining: dict[int, int] = {}
     apart: dict[int, Hashable] = {}
     for number, members in enumerate(groups):
-        held = Counter(case for key in members for case in cases.get(key, ()))
         alerts = [opened.numbers[key] for key in members if key in opened.numbers]
-        if held:
+        if not cases.keys().isdisjoint(members):
+            held = Counter(case for key in members for case in cases.get(key, ()))
             joining |= dict.fromkeys(alerts, min(held, key=lambda case: (-held[case], case)))
         elif opened.origin != Origin.WATCHLIST:
             apart |= dict.fromkeys(alerts, number)
@@ -54,30 +54,21 @@ def open_together(
     """Alerts with the same label get one new case. Gives each label's."""
     distinct = dict.fromkeys(labels[alert] for alert in sorted(labels))
     cases = dict(zip(distinct, new_cases(session, len(distinct), moment), strict=True))
-    _set_cases(session, {alert: cases[label] for alert, label in labels.items()})
+    set_numbers(session, Alert.case_id, {alert: cases[label] for alert, label in labels.items()})
     return cases
 
 
 def new_cases(session: Session, count: int, moment: datetime) -> Sequence[int]:
-    if not count:
-        return []
-    rows = [{"opened_at": moment}] * count
-    return sorted(session.connection().scalars(insert(Case).returning(Case.id), rows))
+    return insert_alike(session, Case.id, count, {"opened_at": moment}) if count else []
 
 
 def move_alerts(session: Session, cases: Mapping[int, int]) -> None:
     """Open alerts that nobody has go to these cases, and so to whoever has them."""
-    _set_cases(session, cases)
+    set_numbers(session, Alert.case_id, cases)
     holder = select(Case.assignee).where(Case.id == Alert.case_id).scalar_subquery()
     moved = update(Alert).where(among(session, Alert.id, cases), holder.is_not(None))
     if cases:
         session.connection().execute(moved.values(assignee=holder))
-
-
-def _set_cases(session: Session, cases: Mapping[int, int]) -> None:
-    if placed := [{"alert": alert, "case": case} for alert, case in cases.items()]:
-        own = update(Alert).where(Alert.id == bindparam("alert"))
-        session.connection().execute(own.values(case_id=bindparam("case")), placed)
 
 
 def drop_empty_cases(session: Session, removed: AlertsRemoved) -> None:

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 import sqlalchemy as sa
 from sqlalchemy.orm import DeclarativeBase, Session
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from sinktrace.app.kit.errors import SetupError
 from sinktrace.app.kit.events import SUBSCRIBERS_KEY, Event, Subscribers, publish
@@ -27,6 +28,8 @@ _SERVER_KEEPALIVES = (
     "SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_user_timeout = 15000"
 )
 _WAIT_MS, _SPELL_MS = 30_000, 18
+# The first is SQLite's own.
+_CACHE_KB, _BULK_CACHE_KB = 2000, 65_536
 
 
 def now() -> datetime:
@@ -114,11 +117,13 @@ class Database:
         if self.engine.dialect.name == "sqlite":
             sa.event.listen(self.engine, "connect", _set_up_sqlite)
             sa.event.listen(self.engine, "begin", _begin_on_sqlite)
+            sa.event.listen(self.engine, "checkin", _end_bulk_on_sqlite)
         else:
             sa.event.listen(self.engine, "connect", _set_up_postgresql)
             sa.event.listen(self.engine, "begin", _begin_on_postgresql)
             self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
         self.writer = self.engine.execution_options(writes=True)
+        self._bulk_writer = self.writer.execution_options(in_bulk=True)
 
     @property
     def url(self) -> str:
@@ -139,9 +144,11 @@ class Database:
             publish(unused, event)
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
-        """A transaction that commits when the block ends, unless it raises."""
-        session = Session(self.writer, expire_on_commit=False, info=dict(self._info))
+    def write(self, *, in_bulk: bool = False) -> Iterator[Session]:
+        """A transaction that commits when the block ends, unless it raises. `in_bulk` lends it the
+        memory to change thousands of rows quickly."""
+        writer = self._bulk_writer if in_bulk else self.writer
+        session = Session(writer, expire_on_commit=False, info=dict(self._info))
         with session, session.begin():
             yield session
 
@@ -185,11 +192,23 @@ def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:
 
 
 def _begin_on_sqlite(connection: sa.Connection) -> None:
+    if connection.get_execution_options().get("in_bulk"):
+        # Indexes of random keys change all over, and each statement keeps the pages that it changes
+        # in a temporary file, in case it fails.
+        connection.info["in_bulk"] = True
+        for pragma in (f"cache_size=-{_BULK_CACHE_KB}", "temp_store=MEMORY"):
+            connection.exec_driver_sql(f"PRAGMA {pragma}")
     # A transaction that reads before it takes the write lock fails at once if another has written.
     if connection.get_execution_options().get("writes"):
         _take_write_lock(connection)
     else:
         connection.exec_driver_sql("BEGIN")
+
+
+def _end_bulk_on_sqlite(connection: sqlite3.Connection | None, entry: ConnectionPoolEntry) -> None:
+    if entry.info.pop("in_bulk", False) and connection:
+        for pragma in (f"cache_size=-{_CACHE_KB}", "temp_store=DEFAULT"):
+            connection.execute(f"PRAGMA {pragma}")
 
 
 def _take_write_lock(connection: sa.Connection) -> None:

@@ -38,7 +38,7 @@ def write_in_steps(database: Database, prepare: Callable[[int], WriteStep]) -> N
     step = prepare(rows)
     while True:
         with turn.acquire(poll_interval=_POLL_SECONDS) if sqlite else nullcontext():
-            with database.write() as session:
+            with database.write(in_bulk=True) as session:
                 session.connection()
                 began = time.monotonic()
                 if not step(session):
