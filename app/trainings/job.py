@@ -37,9 +37,9 @@ def _read(context: Context, training: TrainingRun) -> tuple[Reading, Provenance]
 
 
 def _train(context: Context, training: TrainingRun) -> dict[str, Any]:
+    begin_stage("Reading the ledger" if training.ledger else "Reading the files")
     from sinktrace.training.train import train
 
-    begin_stage("Reading the ledger" if training.ledger else "Reading the files")
     # A fit that is refused, as for too few accounts, often comes of a column in the wrong role.
     with previews_on_failure(context, training):
         (reading, provenance), device = _read(context, training), context.settings.device

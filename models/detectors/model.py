@@ -14,10 +14,13 @@ from sinktrace.models.manifest import Calibration, ModelSpec
 from sinktrace.models.measures.clusters import Clusters
 from sinktrace.models.measures.neighbourhood import Scope
 from sinktrace.models.measures.table import Measured, View
+from sinktrace.models.progress import portion
 
 # In float64 the sigmoid of 37 or more is exactly 1, so the riskiest nodes would all tie.
 # Log-odds above this value grow only logarithmically.
 COMPRESS_FROM = 25.0
+# For progress: scoring the transfers takes about this many times as long as another detector.
+_TRANSFERS_COST = 5
 
 
 def calibrated(calibration: Calibration, log_odds: Mapping[str, Tensor]) -> Tensor:
@@ -54,7 +57,12 @@ class RiskModel:
 
     def score(self, view: View) -> Tensor:
         calibration = self.spec.calibration
-        log_odds = {name: self.detectors[name].log_odds(view) for name in calibration.weights}
+        weights = calibration.weights
+        costs = {name: _TRANSFERS_COST if name == "transfers" else 1 for name in weights}
+        log_odds = {}
+        for name, cost in costs.items():
+            with portion(cost / sum(costs.values())):
+                log_odds[name] = self.detectors[name].log_odds(view)
         if not all(values.isfinite().all() for values in log_odds.values()):
             raise InputError("Some node features are too large for the model to score.")
         return calibrated(calibration, log_odds)

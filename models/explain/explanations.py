@@ -13,6 +13,7 @@ from sinktrace.models.explain.transfers import transfer_weights, with_transfer_r
 from sinktrace.models.graph import Array
 from sinktrace.models.graph.blocks import row_blocks
 from sinktrace.models.measures.table import View
+from sinktrace.models.progress import portion, tracked
 
 _PARTY = pa.struct([("id", pa.string()), ("value", pa.float64()), ("via", pa.string())])
 REASON = pa.struct(
@@ -39,9 +40,11 @@ def explain_nodes(model: RiskModel, view: View, nodes: Array, order: Array) -> p
     shares_per_node = len(view.measures) * len(model.typical)
     blocks = list(row_blocks(len(nodes), SHARES_PER_BLOCK // shares_per_node))
     weights = transfer_weights(model, view, nodes)
-    for block in blocks:
-        reasons += measure_reasons(model, view, nodes[block], rank, weights[block])
-    reasons = with_transfer_reasons(model, view, nodes, reasons, rank, weights)
+    with portion(0.6):
+        for block in tracked(blocks):
+            reasons += measure_reasons(model, view, nodes[block], rank, weights[block])
+    with portion(0.3):
+        reasons = with_transfer_reasons(model, view, nodes, reasons, rank, weights)
     for each in reasons:
         mark_slight(each)
     neighbours = []

@@ -126,9 +126,9 @@ def score_shard(
     sampled = math.ceil(graph.node_count / plan.nodes * SAMPLED_NODES)
 
     def work() -> ShardScores:
-        with watch.stage("features"), portion(0.35):
+        with watch.stage("features"), portion(0.3):
             view = model.view(graph)
-        with watch.stage("model"), portion(0.45):
+        with watch.stage("model"), portion(0.55):
             scores = model.score(view).cpu().numpy()
             transfer_scores = model.transfer_scores(view)
         with watch.stage("ranking"):
@@ -148,7 +148,7 @@ def score_shard(
             }
             if graph.is_owner is not None:
                 columns["is_owner"] = graph.is_owner[order]
-        with watch.stage("reasons"), portion(0.2):
+        with watch.stage("reasons"), portion(0.15):
             risky = int((scores[eligible] >= model.spec.risk_threshold).sum())
             explained = plan.explained(risky, min(SPARE_REASONS * share, 1))
             highest = by_score(order, scores[order])
@@ -312,8 +312,10 @@ def explain(
     nodes = pc.index_in(wanted, graph.ids).to_numpy().astype(np.int64)
 
     def work() -> pa.Table:
-        view = model.view(graph)
-        scores = model.score(view).cpu().numpy()
+        with portion(0.35):
+            view = model.view(graph)
+        with portion(0.55):
+            scores = model.score(view).cpu().numpy()
         order = rank_order(scores, graph.ids, graph.eligible)
         transfer_scores = model.transfer_scores(view)
         top = pa.nulls(len(nodes))

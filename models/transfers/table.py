@@ -12,6 +12,7 @@ from sinktrace.models.graph.columns import copy_rows
 from sinktrace.models.graph.timeline import UNKNOWN_AMOUNT, Timeline
 from sinktrace.models.measures.table import Measured, View
 from sinktrace.models.measures.timing import TICKS_PER_UNIT, ticks
+from sinktrace.models.progress import portion
 from sinktrace.models.transfers.inputs import WINDOWS
 from sinktrace.models.transfers.nearby import Amounts, Moments, Sums
 from sinktrace.models.transfers.pairs import pair_counts
@@ -38,7 +39,8 @@ class TransferTable:
         whole = (
             view.measured.take_timeline() if inputs.uses_times else Timeline.at_one_moment(graph)
         )
-        narrowed = whole.among(self._once)
+        with portion(0.1):
+            narrowed = whole.among(self._once)
         self._postings = [
             (Moments(each.starts, each.time, float(TICKS_PER_UNIT)), each.edge)
             for each in (whole.receipts, whole.payments)

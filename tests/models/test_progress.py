@@ -1,6 +1,8 @@
 import pytest
 
+from sinktrace.ingest.reader import read_graph
 from sinktrace.models import cores
+from sinktrace.models.bundle import load_bundle
 from sinktrace.models.progress import (
     begin_stage,
     portion,
@@ -70,3 +72,20 @@ def test_work_that_nobody_watches_is_done_all_the_same():
     with portion(0.5):
         assert list(tracked("ab")) == ["a", "b"]
     assert now(earlier) == ("reading", None)
+
+
+def test_no_detector_takes_the_share_of_those_after_it(bundle_dir, batch_dir, monkeypatch):
+    model, graph = load_bundle(bundle_dir).model, read_graph(batch_dir / "edges.csv").graph
+    view, shares = model.view(graph), []
+    for kind in set(map(type, model.detectors.values())):
+
+        def noted(self, view, log_odds=kind.log_odds):
+            shares.append(tracker.stages[-1].share or 0)
+            return log_odds(self, view)
+
+        monkeypatch.setattr(kind, "log_odds", noted)
+    with tracking() as tracker:
+        begin_stage("scoring")
+        model.score(view)
+    assert len(shares) > 1 and shares == sorted(set(shares)) and shares[-1] < 0.9
+    assert tracker.stages[-1].share == 1
