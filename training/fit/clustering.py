@@ -24,8 +24,8 @@ SINK_SUPPORT = 30
 
 
 def fit_lda(points: Array, labels: Array, weight: Array | None = None) -> tuple[Array, Array]:
-    """The centre, and the axis that points from licit to illicit. `weight` says, by label, how
-    many points each stands for."""
+    """The centre, and the axis that points from licit to illicit. `weight` says how many each
+    labelled point stands for, which is the same throughout a class."""
     known = labels != UNLABELLED
     illicit, licit = points[labels == ILLICIT], points[labels == LICIT]
     gap = illicit.mean(0) - licit.mean(0)
@@ -34,7 +34,7 @@ def fit_lda(points: Array, labels: Array, weight: Array | None = None) -> tuple[
     if spread < 1e-9 or np.abs(gap).max() < 1e-9:
         return points[known].mean(0), gap
     if weight is not None and weight.max() > 1:
-        sizes = weight * np.bincount(labels[known])
+        sizes = np.bincount(labels[known], weight)
         # Only this solver weighs the classes' spreads by their priors.
         lda = LinearDiscriminantAnalysis("lsqr", priors=sizes / sizes.sum())
         axis = lda.fit(points[known], labels[known]).coef_[0]

@@ -4,6 +4,7 @@ Only what a model learns from is ever sampled. Every held-out node is scored, so
 the threshold and the report's figures are of all of them.
 """
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,6 +15,7 @@ from sinktrace.models.graph import ILLICIT, LICIT, Array, Graph
 LARGE = 1_000_000
 # The labelled nodes of each class that are learned from. The trees' bound holds in any graph.
 MOST_IN_TREES, MOST_IN_NETWORK, MOST_IN_CLUSTERS = 100_000, 20_000, 200_000
+FEWEST_OF_A_FOLD = 30
 MOST_NEIGHBOURS = 10
 
 
@@ -30,15 +32,19 @@ def drawn(count: int, most: int, seed: int) -> Array:
     return np.sort(np.random.default_rng(seed).choice(count, min(count, most), replace=False))
 
 
-def thinned(label: Array, most: int, seed: int) -> tuple[Array, Array]:
-    """The positions of up to `most` labels of each class. And, by label, how many of its class
-    each stands for."""
-    kept, weight = [], np.ones(2)
+def thinned(label: Array, most: int, seed: int, fold: Array | None = None) -> tuple[Array, Array]:
+    """The positions of up to about `most` labels of each class, ascending, and how many each
+    stands for. Every fold has its share of a class, and a short period is not left without."""
+    weight = np.zeros(len(label))
     for each in (LICIT, ILLICIT):
         members = np.flatnonzero(label == each)
-        kept.append(members[drawn(len(members), most, seed)])
-        weight[each] = max(1, len(members) / most)
-    return np.sort(np.concatenate(kept)), weight
+        folds = np.zeros(len(members)) if fold is None else fold[members]
+        for own in (members[folds == number] for number in np.unique(folds)):
+            share = max(math.ceil(most * len(own) / len(members)), FEWEST_OF_A_FOLD)
+            kept = own[drawn(len(own), share, seed)]
+            weight[kept] = len(own) / len(kept)
+    kept = np.flatnonzero(weight)
+    return kept, weight[kept]
 
 
 def sampling_notes(graph: Graph, label: Array, has_trees: bool) -> list[str]:
@@ -51,6 +57,6 @@ def sampling_notes(graph: Graph, label: Array, has_trees: bool) -> list[str]:
         return []
     return [
         "The graph is large, so the model learned from a random sample of its labelled nodes. Of "
-        f"each class that was at most {', '.join(bounds)}. The calibration and the validation "
+        f"each class that was up to about {', '.join(bounds)}. The calibration and the validation "
         "figures are of every held-out node."
     ]

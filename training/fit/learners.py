@@ -68,8 +68,9 @@ class Task:
     account: Array | None = None
 
     def thinned(self, most: int) -> tuple[Self, Array]:
-        """With at most so many nodes of each class. And, by label, how many each stands for."""
-        kept, weight = large.thinned(self.truth, most, self.seed)
+        """With up to about so many nodes of each class, and how many each stands for."""
+        fold = self.folds.held_out_in[self.labelled]
+        kept, weight = large.thinned(self.truth, most, self.seed, fold)
         return replace(self, labelled=self.labelled[kept], truth=self.truth[kept]), weight
 
     def scored_by_fold(self, stage: str, score: Callable[[Shard], Array]) -> Array:
@@ -171,9 +172,10 @@ class TreeLearner:
         """Each fold's trees, and then those that learn from all the labels."""
         progress = partial(task.progress, "Fitting the trees")
         progress(0, task.folds.count + 1)
-        fewer, of_class = task.thinned(large.MOST_IN_TREES)
+        fewer, stands_for = task.thinned(large.MOST_IN_TREES)
         learned, target, is_weak = fewer.with_unlabelled(MOST_WEAK)
-        weight = np.where(is_weak, WEAK_WEIGHT, of_class[target])
+        weight = np.full(len(learned), WEAK_WEIGHT)
+        weight[~is_weak] = stands_for
         rows = task.views.of_nodes(learned, self._rows).cpu().numpy()
         effort = 1 if task.account is None else WINDOWED_EFFORT
 
@@ -181,7 +183,8 @@ class TreeLearner:
             return Forest.of(boost(rows[among], target[among], task.seed, weight[among], effort))
 
         seen = [task.folds.learned_by(fold)[learned] for fold in range(task.folds.count)]
-        return two_at_a_time(fit, [*seen, slice(None)], progress)
+        parts: list[Array | slice] = [*seen, slice(None)]
+        return two_at_a_time(fit, parts, progress)
 
     def _rows(self, view: View, nodes: Tensor) -> Tensor:
         table = FlowTable(view, self.inputs)

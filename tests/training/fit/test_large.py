@@ -56,12 +56,24 @@ def test_a_sample_keeps_every_case_and_stands_for_all_the_nodes(monkeypatch):
     trained = train_in_windows()
 
     label, (_, target, _, weight, _) = trained.sample.label, max(given, key=lambda x: len(x[0]))
-    assert np.bincount(target).tolist() == [700, (label == 1).sum()]
+    assert 700 <= (target == 0).sum() <= 705 and target.sum() == (label == 1).sum()
     np.testing.assert_allclose(np.bincount(target, weight), np.bincount(label))
     results = trained.report.validation
     assert results.data.nodes == len(label)
     assert results.calibration.mean_score == pytest.approx(label.mean(), rel=0.05)
-    assert "at most 700 for the accounts' trees" in " ".join(trained.report.training.notes)
+    assert "about 700 for the accounts' trees" in " ".join(trained.report.training.notes)
+
+
+def test_every_fold_is_sampled_and_weighs_what_it_did():
+    fold = np.repeat([-1, 0, 1], [40, 60_000, 39_960])
+    label = (np.arange(len(fold)) % 100 == 0).astype(np.int8)
+
+    kept, weight = large.thinned(label, 1000, 0, fold)
+
+    stratum = 2 * (fold + 1) + label
+    assert np.bincount(stratum[kept]).tolist() == [30, 1, 600, 600, 400, 399]
+    np.testing.assert_allclose(np.bincount(stratum[kept], weight), np.bincount(stratum))
+    assert not np.array_equal(kept, large.thinned(label, 1000, 1, fold)[0])
 
 
 def test_a_labelled_hub_brings_few_of_its_neighbours_into_a_network(monkeypatch):
