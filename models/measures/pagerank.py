@@ -12,8 +12,8 @@ PAGERANK_ROUNDS = 104
 ROUNDS_BETWEEN_DROPS = 4
 # A rate that is this steady puts a node's sum within a hundredth of float32's last bit.
 _STEADY_WITHIN = 1e-10
-# With fewer nodes, looking for a steady rate costs more than the rounds that it could save.
-FEWEST_FOR_SERIES = 20_000
+# With fewer links, looking for a steady rate costs more than the rounds that it could save.
+FEWEST_FOR_SERIES = 100_000
 _RATES_SAMPLED = 1000
 
 
@@ -40,7 +40,8 @@ def pagerank_mass(payers: Neighbours, payees: Neighbours) -> Tensor:
                 inflow *= rate
             total += arriving
         kept = arriving > 0
-        if inflow is None and (steady := _steady_rate(before, arriving, nodes, payees)):
+        is_worth_it = inflow is None and len(payers.nodes) >= FEWEST_FOR_SERIES
+        if is_worth_it and (steady := _steady_rate(before, arriving, nodes, payees)):
             rate, kept = steady
             settled = arriving.masked_fill(kept, 0)
             total += settled * sum(rate**power for power in range(1, rounds_left + 1))
@@ -63,8 +64,6 @@ def _steady_rate(
     before: Tensor, arriving: Tensor, nodes: Tensor, payees: Neighbours
 ) -> tuple[float, Tensor] | None:
     """The rate that most of `nodes` share, and a mask of the others, if these pay none of those."""
-    if len(nodes) < FEWEST_FOR_SERIES:
-        return None
 
     def strays(part: slice) -> Tensor:
         return (arriving[part] - rate * before[part]).abs_() > _STEADY_WITHIN * arriving[part]

@@ -32,6 +32,7 @@ Rows: TypeAlias = Tensor | slice
 
 FEATURE_PREFIX = "column:"
 FLOAT32_MAX = float(np.finfo(np.float32).max)
+_ROWS_FILLED_AT_ONCE = 8192
 
 
 def pick_rows(table: Tensor, rows: Rows) -> Tensor:
@@ -91,7 +92,7 @@ class Measured:
 
         def fill(family: str) -> None:
             pairs = [(place, self[name]) for name, place in places[family].items()]
-            for block in row_blocks(len(table)):
+            for block in row_blocks(len(table), _ROWS_FILLED_AT_ONCE):
                 for place, column in pairs:
                     place[block] = column[block]
             # Views of the table take the place of the separate columns, so that those are freed.
