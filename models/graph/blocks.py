@@ -11,7 +11,6 @@ from torch import Tensor
 from sinktrace.models.cores import on_all_cores
 from sinktrace.models.device import is_out_of_gpu_memory
 from sinktrace.models.errors import DeviceError
-from sinktrace.models.graph.core import Array
 from sinktrace.models.progress import tracked
 
 Result = TypeVar("Result")
@@ -35,12 +34,7 @@ def row_blocks(count: int, size: int = BLOCK_ROWS) -> Iterator[slice]:
 
 def cost_blocks(costs: Tensor, budget: int) -> Iterator[slice]:
     """Runs of items whose costs add up to at most the budget, or single items that exceed it."""
-    return host_blocks(costs.cumsum(0).cpu().numpy(), scaled(budget))
-
-
-def host_blocks(ends: Array, budget: int) -> Iterator[slice]:
-    """The same from the costs' running total, for work that stays on the CPU on any device."""
-    start = 0
+    ends, budget, start = costs.cumsum(0).cpu().numpy(), scaled(budget), 0
     while start < len(ends):
         spent = ends[start - 1] if start else 0
         stop = max(start + 1, int(np.searchsorted(ends, spent + budget, side="right")))

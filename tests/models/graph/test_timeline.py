@@ -60,10 +60,10 @@ def test_a_narrowed_timeline_in_small_blocks_measures_as_its_own_graph_does(unti
     kept = np.arange(graph.edge_count) % 3 > 0
     part = graph.with_edges(np.flatnonzero(kept))
     own = measured(part)
-    expected = own.table(NAMES, {})
+    expected = own.table(NAMES)
     monkeypatch.setattr(module, "_POSTINGS_PER_BLOCK", 50)
 
-    found = Measured(part, own.inputs, CPU, Timeline.of(graph).among(kept)).table(NAMES, {})
+    found = Measured(part, own.inputs, CPU, Timeline.of(graph).among(kept)).table(NAMES)
 
     assert min(own["relay_chain"].max(), own["relay_length"].max()) > 1
     np.testing.assert_array_equal(found, expected)
