@@ -43,8 +43,8 @@ def count_timed_cycles(timeline: Timeline, triangles: Triangles) -> Array:
     searched = triangles.rank < triangles.limit
 
     def count_round(legs: tuple[Legs, Legs, Legs, bool]) -> Array:
-        found = np.zeros_like(count)
-        _count(*legs, searched, bounds, times, *np.zeros((2, len(count)), np.uint32), found)
+        found, (place, hits) = np.zeros_like(count), np.zeros((2, len(count)), np.uint32)
+        _count(*legs, searched, bounds, times, place, hits, found)
         return found
 
     # Lowest to middle to highest, and the other way round.
