@@ -9,14 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from sinktrace.models.cores import core_count, on_all_cores
 from sinktrace.models.errors import InputError
-from sinktrace.models.progress import reach
+from sinktrace.models.progress import portion
 
 ROWS_PER_CHUNK = 65_536
 # Spreadsheets skip leading blanks, and some take the full-width forms of = + - @ as the plain ones.
 _RUNS_AS_FORMULA = r"^(?:[\t\r\n]|[\s\p{Z}]*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}])"
+# Any match holds one of these. The last begins each of the full-width forms.
+_IN_A_FORMULA = b"\t\r\n=+-@\xef"
 # Where a semicolon or a tab is the local separator, a bare one would start a new cell.
-_NEEDS_QUOTES = r'[",;\t\r\n]'
+_NEED_QUOTES = '",;\t\r\n'
 
 
 def write_table(table: pa.Table, path: str | os.PathLike[str]) -> None:
@@ -42,13 +45,22 @@ def csv_chunks(table: pa.Table) -> Iterator[bytes]:
     """The table as UTF-8 CSV: the header, then the rows a block at a time."""
     names = _cells(pa.array(table.column_names, pa.string()))
     yield (",".join(names.to_pylist()) + "\n").encode()
-    done = 0
-    for batch in table.to_batches(ROWS_PER_CHUNK):
-        rows = pc.binary_join_element_wise(*(_cells(column) for column in batch.columns), ",")
-        if len(rows):
-            block = pa.ListArray.from_arrays([0, len(rows)], rows)
-            yield pc.binary_join(block, "\n")[0].as_buffer().to_pybytes() + b"\n"
-            reach((done := done + len(rows)) / len(table))
+    batches, at_once = list(filter(len, table.to_batches(ROWS_PER_CHUNK))), 4 * core_count()
+    for start in range(0, len(batches), at_once):
+        some = batches[start : start + at_once]
+        with portion(len(some) / len(batches)):
+            lines = on_all_cores(_lines, some)
+        yield from lines
+
+
+def _lines(batch: pa.RecordBatch) -> bytes:
+    rows = pc.binary_join_element_wise(*(_cells(column) for column in batch.columns), ",")
+    return _joined_bytes(rows, "\n") + b"\n"
+
+
+def _joined_bytes(texts: pa.Array, between: str) -> bytes:
+    block = pa.ListArray.from_arrays([0, len(texts)], texts)
+    return bytes(pc.binary_join(block, between)[0].as_buffer())
 
 
 def flattened(column: pa.Array) -> pa.Array:
@@ -69,10 +81,15 @@ def _cells(column: pa.Array) -> pa.Array:
     text = column.cast(pa.string()).fill_null("")
     if pa.types.is_primitive(column.type) or pa.types.is_decimal(column.type):
         return text
-    if pc.any(runs := pc.match_substring_regex(text, _RUNS_AS_FORMULA)).as_py():
-        text = pc.if_else(runs, pc.binary_join_element_wise("'", text, ""), text)
-    if not pc.any(quote := pc.match_substring_regex(text, _NEEDS_QUOTES)).as_py():
+    # Most columns have none of the bytes, and are spared a search in each cell.
+    whole = _joined_bytes(text, "")
+    if any(byte in whole for byte in _IN_A_FORMULA):
+        runs = pc.match_substring_regex(text, _RUNS_AS_FORMULA)
+        if pc.any(runs).as_py():
+            text = pc.if_else(runs, pc.binary_join_element_wise("'", text, ""), text)
+    if not any(byte in whole for byte in _NEED_QUOTES.encode()):
         return text
+    quote = pc.match_substring_regex(text, f"[{_NEED_QUOTES}]")
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
     return pc.if_else(quote, quoted, text)
 

@@ -32,7 +32,10 @@ def test_writes_each_kind_of_column(monkeypatch):
     assert as_csv(table[:0]) == "id,score,in_queue,patterns,reasons\n"
 
 
-@pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " =1", "\r=1"])
+@pytest.mark.parametrize(
+    "text",
+    ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " =1", "\r=1", "\n1", "\uff1d1", "\u3000\uff20a"],
+)
 def test_text_that_a_spreadsheet_would_run_stays_text(text):
     rows = list(csv.reader(io.StringIO(as_csv(pa.table({text: [text]})), newline="")))
     assert rows == [["'" + text]] * 2
