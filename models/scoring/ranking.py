@@ -8,10 +8,10 @@ from typing import Literal, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pydantic import Field
 
 from sinktrace.models.graph import Array
+from sinktrace.models.graph.text_order import order_by
 from sinktrace.models.manifest import Record
 
 DEFAULT_QUEUE_SHARE = 0.01
@@ -118,11 +118,10 @@ def queue_size(node_count: int, share: float = DEFAULT_QUEUE_SHARE) -> int:
 def rank_order(score: Array, ids: pa.Array, eligible: Array | None = None) -> Array:
     """Positions from the highest score down, with ties broken by id as text. Any `eligible`
     nodes come before all others."""
-    keys = [("score", "descending"), ("id", "ascending")]
-    order: Array = pc.sort_indices(pa.table({"score": score, "id": ids}), keys).to_numpy()
-    if eligible is not None:
+    order = order_by(np.fmin(-np.asarray(score, np.float64), np.inf), ids)
+    if eligible is not None and not eligible.all():
         order = np.concatenate([order[eligible[order]], order[~eligible[order]]])
-    return order.astype("int64")
+    return order
 
 
 def by_score(order: Array, score: Array) -> Array:
