@@ -11,14 +11,17 @@ from torch import Tensor
 
 from sinktrace.models.graph import Array
 from sinktrace.models.graph.adjacency import Neighbours, Relation
-from sinktrace.models.graph.blocks import row_blocks
+from sinktrace.models.graph.blocks import empty_table, for_each_block, row_blocks
 from sinktrace.models.graph.columns import summarise_rows
 from sinktrace.models.measures.table import View
+from sinktrace.models.progress import portion
 
 Statistic: TypeAlias = Literal["mean", "min", "max"]
 Path: TypeAlias = tuple[Relation, ...]
 
 STATISTICS: tuple[Statistic, ...] = ("mean", "min", "max")
+# No power of two, at which the picks would crowd into the same few places in the cache.
+_ROWS_PER_BLOCK = 6000
 
 
 class Scope(NamedTuple):
@@ -45,20 +48,6 @@ def summarise(neighbours: Neighbours, table: Array, picks: Array, into: Array) -
     """Fills (picks, rows). Skips unknown values, and a row with no known value gets NaN."""
     offsets, nodes = (each.cpu().numpy() for each in (neighbours.offsets, neighbours.nodes))
     summarise_rows(table, offsets, nodes, picks, into)
-
-
-def _summaries(
-    neighbours: Neighbours,
-    table: Tensor,
-    statistics: Sequence[Statistic],
-    columns: Array | None = None,
-) -> list[Tensor]:
-    width = table.shape[1]
-    columns = np.arange(width) if columns is None else columns
-    picks = np.concatenate([summary_picks(each, columns, width) for each in statistics])
-    found = np.empty((len(picks), len(neighbours.degree)), np.float32)
-    summarise(neighbours, table.contiguous().cpu().numpy(), picks, found)
-    return list(torch.from_numpy(found.T.copy()).to(table.device).split(len(columns), 1))
 
 
 def scoped_values(view: View, scope: Scope, names: Sequence[str], nodes: Tensor) -> Tensor:
@@ -100,21 +89,46 @@ def path_values(
     view: View, path: Path, statistics: Sequence[Statistic], names: Sequence[str], nodes: Tensor
 ) -> list[Tensor]:
     """The same for each statistic along one path, which is walked once."""
-    if not len(nodes):
-        return [view.columns(names, nodes)] * len(statistics)
     if not path:
-        blocks = [view.columns(names, nodes[block]) for block in row_blocks(len(nodes))]
-        return [torch.cat(blocks)] * len(statistics)
-    neighbours, columns = view.adjacency[path[0]].take(nodes), view.positions(names)
-    is_wide = columns.max() < view.derived.shape[1] <= 4 * len(columns)
-    if not path[1:] and view.derived.is_cpu and is_wide:
-        # Summing up the other columns too is quicker than copying these out.
-        return _summaries(neighbours, view.derived, statistics, columns)
-    neighbours, named = neighbours.compact()
-    inner = path_values(view, path[1:], statistics, names, named)
-    if not path[1:]:
-        return _summaries(neighbours, inner[0], statistics)
-    return [
-        _summaries(neighbours, values, [statistic])[0]
-        for values, statistic in zip(inner, statistics, strict=True)
-    ]
+        return [_own_values(view, names, nodes)] * len(statistics)
+    return list(_along(view, path, statistics, names, nodes).split(len(names), 1))
+
+
+def _own_values(view: View, names: Sequence[str], nodes: Tensor) -> Tensor:
+    table = empty_table(len(nodes), len(names), nodes.device)
+    for block in row_blocks(len(nodes)):
+        table[block] = view.columns(names, nodes[block])
+    return table
+
+
+def _along(
+    view: View, path: Path, statistics: Sequence[Statistic], names: Sequence[str], nodes: Tensor
+) -> Tensor:
+    """(nodes, statistics · names). Every step takes the same statistic."""
+    neighbours, columns, table = view.adjacency[path[0]], view.positions(names), view.derived
+    # Summing up the view's other columns too is quicker than copying these out.
+    if path[1:] or not table.is_cpu or columns.max() >= table.shape[1]:
+        neighbours, named = neighbours.take(nodes).compact()
+        nodes, columns = torch.arange(len(nodes), device=nodes.device), np.arange(len(names))
+        table = (
+            _along(view, path[1:], statistics, names, named)
+            if path[1:]
+            else _own_values(view, names, named)
+        )
+    values, stride = table.cpu().numpy(), len(names) * bool(path[1:])
+    picks = np.concatenate(
+        [
+            summary_picks(statistic, at * stride + columns, values.shape[1])
+            for at, statistic in enumerate(statistics)
+        ]
+    )
+    found = np.empty((len(nodes), len(picks)), np.float32)
+
+    def fill(block: slice) -> None:
+        part = np.empty((len(picks), block.stop - block.start), np.float32)
+        summarise(neighbours.take(nodes[block]), values, picks, part)
+        found[block] = part.T
+
+    with portion(0):  # It is one of many, and its callers count their own progress.
+        for_each_block(fill, row_blocks(len(nodes), _ROWS_PER_BLOCK), nodes.device)
+    return view.adjacency.tensor(found)

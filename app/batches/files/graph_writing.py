@@ -25,7 +25,7 @@ def store_graph(store: ResultStore, graph: Graph, ranking: Ranking) -> None:
     place[by_score(ranking.order, ranking.score)] = np.arange(graph.node_count)
     by_time = _by_time(graph)
     ends = (graph.target, graph.source), (graph.source, graph.target)
-    edges = [_in_order(rank.take(own), place.take(other), by_time) for own, other in ends]
+    edges = [_in_order(rank, own, place, other, by_time) for own, other in ends]
     del by_time
     detail = _store_details(store, graph, *edges)
     extra = {"score": ranking.transfer_scores, "new": graph.new, "detail": detail}
@@ -63,13 +63,13 @@ def _by_time(graph: Graph) -> Array | None:
     return np.argsort(graph.time, kind="stable").astype(np.int32)
 
 
-def _in_order(own: Array, other: Array, by_time: Array | None) -> Array:
-    """The edges by one end, then by the other, then by time."""
+def _in_order(rank: Array, own: Array, place: Array, other: Array, by_time: Array | None) -> Array:
+    """The edges by the `rank` of one end, then by the `place` of the other, then by time."""
     if by_time is None:
-        edges = stable_order(other).astype(np.int32)
+        edges = stable_order(place[other]).astype(np.int32)
     else:
-        edges = by_time.take(stable_order(other.take(by_time)))
-    ordered: Array = edges.take(stable_order(own.take(edges)))
+        edges = by_time[stable_order(place[other[by_time]])]
+    ordered: Array = edges[stable_order(rank[own[edges]])]
     return ordered
 
 
