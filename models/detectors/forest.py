@@ -58,7 +58,10 @@ class _Nodes(NamedTuple):
 
         return cls(
             np.cumsum([0, *(len(tree["parents"]) for tree in trees)]),
-            *map(joined, ("left_children", "right_children", "parents", "split_indices")),
+            joined("left_children"),
+            joined("right_children"),
+            joined("parents"),
+            joined("split_indices"),
             joined("default_left", bool),
             joined("split_conditions", np.float32),
             joined("sum_hessian", np.float32),
