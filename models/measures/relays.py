@@ -13,7 +13,7 @@ from sinktrace.models.cores import on_all_cores
 from sinktrace.models.graph import Array
 from sinktrace.models.graph.groups import ratio
 from sinktrace.models.graph.timeline import Postings, Timeline
-from sinktrace.models.kernels import kernel
+from sinktrace.models.kernels import kernel, prefetch
 from sinktrace.models.measures.allocation import Allocation, Lots
 from sinktrace.models.measures.timing import ticks
 
@@ -28,6 +28,7 @@ RELAY_WINDOW = 10
 LONGEST_RELAY = 12
 # Sums of multiples of this are exact, and so the same in any order.
 _GRAIN = 2.0**-44
+_AHEAD = 24
 
 
 class _Relaying(NamedTuple):
@@ -184,11 +185,11 @@ def _measure_chains(
         postings: Postings, own: _Ends, onward: Array, far: _Ends, brought: Array
     ) -> tuple[Lots, Array]:
         """The relays at the far end of each lot's transfers, and those from its own node on."""
-        lots, edge = Lots.of(postings), postings.edge.astype(np.intp)
+        lots = Lots.of(postings)
         length = np.zeros(len(lots.amount))
         _add_lengths(
-            *(lots.of_posting, postings.amount, lots.amount),
-            *(own.of_edge[edge], onward, far.of_edge[edge], brought, length),
+            *(postings.edge, lots.of_posting, postings.amount, lots.amount),
+            *(own.of_edge, onward, far.of_edge, brought, length),
         )
         return lots, length.clip(max=LONGEST_RELAY)
 
@@ -226,43 +227,39 @@ def _mean_of_lowest(starts: Array, values: Array, money: Array, wanted: Array) -
     NaN where none is wanted. Money that is wanted and not there has the value 0.
     """
     means = np.full(len(wanted), np.nan)
-    _take_lowest(starts, values, money, wanted, np.arange(len(values)), means)
+    _take_lowest(starts, values.copy(), money.copy(), wanted, means)
     return means
 
 
 @kernel
-def _take_lowest(
-    starts: Array, values: Array, money: Array, wanted: Array, heap: Array, means: Array
-) -> None:
-    """Each node's part of `heap` is made a binary heap: most of its rows need no sorting."""
-
-    def precedes(one: int, other: int) -> bool:
-        is_lower: bool = values[one] < values[other]
-        return is_lower | ((values[one] == values[other]) & (one < other))
-
-    def sink(row: int, at: int, start: int, stop: int) -> None:
-        while 2 * at + 1 - start < stop:
-            child = 2 * at + 1 - start
-            child += precedes(heap[min(child + 1, stop - 1)], heap[child])
-            if not precedes(heap[child], row):
-                break
-            heap[at], at = heap[child], child
-        heap[at] = row
-
+def _take_lowest(starts: Array, values: Array, money: Array, wanted: Array, means: Array) -> None:
+    """A weighted quickselect, which overwrites `values` and `money`. Nothing is sorted: each round
+    takes all below a pivot if that is wanted, and keeps the side that is still in doubt."""
     for node in range(len(means)):
-        if wanted[node] > 0:
-            start, stop, due, total = starts[node], starts[node + 1], wanted[node], 0.0
-            for at in range((start + stop) // 2 - 1, start - 1, -1):
-                sink(heap[at], at, start, stop)
-            while start < stop:
-                taken = min(due, money[heap[start]])
-                total += taken / wanted[node] * values[heap[start]]
-                due -= taken
-                if not due > 0:
-                    break
-                stop -= 1
-                sink(heap[stop], start, start, stop)
-            means[node] = total
+        if not wanted[node] > 0:
+            continue
+        start, stop = np.uint64(starts[node]), np.uint64(starts[node + 1])
+        due, total, draw = wanted[node], 0.0, 0.5
+        while start < stop and due > 0:
+            # Steps of the golden ratio, so that no natural order makes every pivot a bad one.
+            pivot = values[start + np.uint64(draw * (stop - start))]
+            draw += 0.618034 if draw < 0.38 else -0.38
+            below = equal = weighed = 0.0
+            for at in range(start, stop):
+                lower = money[at] * (values[at] < pivot)
+                below, weighed = below + lower, weighed + lower / wanted[node] * values[at]
+                equal += money[at] * (values[at] == pivot)
+            side = -1.0
+            if below < due:
+                total += weighed + min(equal, due - below) / wanted[node] * pivot
+                due, side = due - below - equal, 1.0
+            kept = start
+            for at in range(start, stop):
+                value = values[at]
+                values[kept], money[kept] = value, money[at]
+                kept += np.uint64(side * value > side * pivot)
+            stop = kept
+        means[node] = total
 
 
 @kernel
@@ -320,6 +317,7 @@ def _relays_behind(
 
 @kernel
 def _add_lengths(
+    edge: Array,
     lot: Array,
     part: Array,
     whole: Array,
@@ -329,14 +327,17 @@ def _add_lengths(
     brought: Array,
     length: Array,
 ) -> None:
-    """Each posting is a `part` of its `lot`. `own` and `far` number its two lots among those in
-    relays, as `onward` and `brought` do."""
+    """Each posting is a `part` of its `lot`. `own` and `far` number each edge's two lots among
+    those in relays, as `onward` and `brought` do."""
     for at in range(len(lot)):
+        prefetch(far, edge[min(at + 2 * _AHEAD, len(lot) - 1)])
+        prefetch(brought, far[edge[min(at + _AHEAD, len(lot) - 1)]])
         if lot[at] >= 0:
-            carried = part[at] / whole[lot[at]] * brought[far[at]]
+            carried = part[at] / whole[lot[at]] * brought[far[edge[at]]]
             length[lot[at]] += np.rint(carried / _GRAIN) * _GRAIN
     last = -1
     for at in range(len(lot)):
+        prefetch(own, edge[min(at + 2 * _AHEAD, len(lot) - 1)])
         if lot[at] > last:
             last = lot[at]
-            length[last] += onward[own[at]]
+            length[last] += onward[own[edge[at]]]

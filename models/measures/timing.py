@@ -12,8 +12,8 @@ TICKS_PER_UNIT = 1_000_000
 
 
 def ticks(time: Array) -> Array:
-    whole: Array = (time * TICKS_PER_UNIT).round()
-    return whole
+    whole: Array = np.asarray(time * TICKS_PER_UNIT, np.float64)
+    return np.rint(whole, out=whole)
 
 
 def elapsed(later: Array, earlier: Array) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from sinktrace.models.graph import Array
 from sinktrace.models.graph.timeline import Postings
 from sinktrace.models.kernels import kernel, prefetch
+from sinktrace.models.measures.timing import TICKS_PER_UNIT, ticks
 
 # How many transfers on each side are compared by amount. It bounds the cost at a hub.
 MOST_COMPARED = 8
@@ -18,18 +19,17 @@ Reach = tuple[float, ...]
 
 
 class Moments(NamedTuple):
-    """Account a's postings are `starts[a]:starts[a + 1]`, at `time * per_unit` ticks."""
+    """Account a's postings are `starts[a]:starts[a + 1]`, in order of `tick`."""
 
     starts: Array
-    time: Array
-    per_unit: float
+    tick: Array
 
     def bounds(self, account: Array, tick: Array, reach: Reach) -> Array:
         """(n, 2, 1 + windows) positions. For each window, [:, 0] is where it starts and [:, 1]
         where it stops. The last is the account's whole life."""
         found = np.empty((len(account), 2, len(reach) + 1), np.uint64)
         first, last = self.starts.take(account), self.starts.take(account + 1)
-        _bounds(self.time, self.per_unit, first, last, tick, reach, found)
+        _bounds(self.tick, first, last, tick, reach, found)
         return found
 
 
@@ -40,8 +40,8 @@ class Amounts(NamedTuple):
     amount: Array
 
     @classmethod
-    def of(cls, postings: Postings, per_unit: float) -> Self:
-        return cls(Moments(postings.starts, postings.time, per_unit), postings.amount)
+    def of(cls, postings: Postings) -> Self:
+        return cls(Moments(postings.starts, ticks(postings.time)), postings.amount)
 
     def describe(
         self, account: Array, tick: Array, size: Array, is_own: Array, reach: Reach, into: Array
@@ -51,8 +51,7 @@ class Amounts(NamedTuple):
         nearest and on to the nearest, the closest amount before and after, as the smaller over the
         larger, and how many are alike. `is_own` marks the transfers that are among the postings."""
         bounds = self.moments.bounds(account, tick, reach)
-        _, time, per_unit = self.moments
-        _describe(time, per_unit, self.amount, bounds, tick, size, is_own, into)
+        _describe(self.moments.tick, TICKS_PER_UNIT, self.amount, bounds, tick, size, is_own, into)
 
 
 class Sums(NamedTuple):
@@ -78,13 +77,7 @@ class Sums(NamedTuple):
 
 @kernel
 def _bounds(
-    times: Array,
-    per_unit: float,
-    first: Array,
-    last: Array,
-    tick: Array,
-    reach: Reach,
-    found: Array,
+    times: Array, first: Array, last: Array, tick: Array, reach: Reach, found: Array
 ) -> None:
     """All of a row's binary searches step together, with no branch on the times."""
     for row in range(len(first)):
@@ -99,8 +92,8 @@ def _bounds(
             step, probe = np.uint64((left + 1) >> 1), np.uint64((left - 1) >> 1)
             for window in range(len(reach)):
                 start, stop = found[row, 0, window], found[row, 1, window]
-                is_early = np.rint(times[start + probe] * per_unit) < now - reach[window]
-                is_inside = np.rint(times[stop + probe] * per_unit) <= now + reach[window]
+                is_early = times[start + probe] < now - reach[window]
+                is_inside = times[stop + probe] <= now + reach[window]
                 found[row, 0, window] = start + step * np.uint64(is_early)
                 found[row, 1, window] = stop + step * np.uint64(is_inside)
             left >>= 1
@@ -143,7 +136,7 @@ def _describe(
         for at in range(
             max(earliest, middle - MOST_COMPARED), min(latest, middle + MOST_COMPARED + 1)
         ):
-            gap, other = np.rint(times[np.uint64(at)] * per_unit) - now, amounts[np.uint64(at)]
+            gap, other = times[np.uint64(at)] - now, amounts[np.uint64(at)]
             is_other = at != itself
             is_before, is_after = is_other & (gap <= 0), is_other & (gap >= 0)
             smaller, larger = min(own, other), max(own, other)

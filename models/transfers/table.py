@@ -8,10 +8,11 @@ import numpy as np
 
 from sinktrace.models.cores import on_all_cores
 from sinktrace.models.graph import Array, Graph
+from sinktrace.models.graph.blocks import row_blocks
 from sinktrace.models.graph.columns import copy_rows
 from sinktrace.models.graph.timeline import UNKNOWN_AMOUNT, Timeline
 from sinktrace.models.measures.table import Measured, View
-from sinktrace.models.measures.timing import TICKS_PER_UNIT, ticks
+from sinktrace.models.measures.timing import ticks
 from sinktrace.models.progress import portion
 from sinktrace.models.transfers.inputs import WINDOWS
 from sinktrace.models.transfers.nearby import Amounts, Moments, Sums
@@ -41,20 +42,17 @@ class TransferTable:
         )
         with portion(0.1):
             narrowed = whole.among(self._once)
-        self._postings = [
-            (Moments(each.starts, each.time, float(TICKS_PER_UNIT)), each.edge)
-            for each in (whole.receipts, whole.payments)
-        ]
+        # Their times are looked up again for the second round, as memory is at its peak before it.
+        self._postings = [(each.starts, each.edge) for each in (whole.receipts, whole.payments)]
         del whole
-        self._one_offs = [
-            Amounts.of(each, float(TICKS_PER_UNIT))
-            for each in (narrowed.receipts, narrowed.payments)
-        ]
         if one_off is None:
             given = narrowed if inputs.uses_times else None
             measured = Measured(_bare(graph, self._once), inputs, view.adjacency.device, given)
             one_off = measured.table(measures).cpu().numpy()
+            del measured
         self.one_off = one_off
+        with portion(0.02):
+            self._one_offs = on_all_cores(Amounts.of, (narrowed.receipts, narrowed.payments))
         self._measures = [
             (view.derived.cpu().numpy(), view.positions(measures)),
             (one_off, np.arange(len(measures))),
@@ -98,7 +96,14 @@ class TransferTable:
         steps = np.empty((len(scores), 2), np.int32)
         steps[:, 1] = (scores * _SCORE_STEPS).round()
         steps[:, 0] = steps[:, 1] * self._once
-        sides = on_all_cores(lambda postings: Sums.of(*postings, steps), self._postings)
+
+        def sums_of(starts: Array, edges: Array) -> Sums:
+            tick = np.empty(len(edges))
+            for block in row_blocks(len(edges), 1 << 16):
+                tick[block] = self._ticks(edges[block])
+            return Sums.of(Moments(starts, tick), edges, steps)
+
+        sides = on_all_cores(lambda postings: sums_of(*postings), self._postings)
 
         def columns(edges: Array) -> Array:
             (ends, tick), own = self._placed(edges), steps.take(edges, 0)
@@ -122,9 +127,12 @@ class TransferTable:
         """The edges' payers and payees, and their ticks."""
         graph = self.graph
         ends = [each.take(edges).astype(np.int64) for each in (graph.source, graph.target)]
-        if graph.time is None or not self._uses_times:
-            return ends, np.full(len(edges), np.nan if self._uses_times else 0.0)
-        return ends, ticks(graph.time.take(edges))
+        return ends, self._ticks(edges)
+
+    def _ticks(self, edges: Array) -> Array:
+        if self.graph.time is None or not self._uses_times:
+            return np.full(len(edges), np.nan if self._uses_times else 0.0)
+        return ticks(self.graph.time.take(edges))
 
 
 def _bare(graph: Graph, kept: Array) -> Graph:
