@@ -190,9 +190,7 @@ def flow_features(setup: SpeedSetup) -> Iterator[str]:
 
     def measure() -> torch.Tensor:
         measured = Measured(graph, inputs, torch.device("cpu"))
-        return measured.table(
-            [name for name in measures_for(inputs) if name != "sink_distance"], {}
-        )
+        return measured.table([name for name in measures_for(inputs) if name != "sink_distance"])
 
     measure()
     yield in_turn(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
@@ -60,4 +60,4 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
 
 # In a kernel, `prefetch(array, i)` starts to load `array.flat[i]` into the cache and does not wait.
 # On a large graph, waiting for memory is most of a loop's time. Any i is safe.
-prefetch: Callable[[Any, Any], None] = _prefetch
+prefetch = cast("Callable[[Any, Any], None]", _prefetch)
