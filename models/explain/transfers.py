@@ -74,7 +74,7 @@ def with_transfer_reasons(
     highest = _highest_transfers(graph, log_odds, nodes, rank)
     merged, wanted = [], []
     for node, weight, own in zip(nodes.tolist(), weights, reasons, strict=True):
-        reason = {"factor": FACTOR, "weight": weight, "measures": []}
+        reason: dict[str, Any] = {"factor": FACTOR, "weight": weight, "measures": []}
         merged.append(in_order([*own, reason]) if weight else own)
         if any(each is reason for each in merged[-1]):
             told = {name for each in merged[-1] for name in each["measures"]}

@@ -22,6 +22,8 @@ Path: TypeAlias = tuple[Relation, ...]
 STATISTICS: tuple[Statistic, ...] = ("mean", "min", "max")
 # No power of two, at which the picks would crowd into the same few places in the cache.
 _ROWS_PER_BLOCK = 6000
+# The neighbours of one node in this many are a good part of the graph.
+_MANY = 64
 
 
 class Scope(NamedTuple):
@@ -66,10 +68,10 @@ class Surroundings:
     @classmethod
     def of(cls, view: View, nodes: Tensor) -> Self:
         """The view keeps those of the latest `nodes`."""
-        if cls not in view.worked_out or view.worked_out[cls]._nodes is not nodes:
+        kept: Self | None = view.worked_out.get(cls.__name__)
+        if kept is None or kept._nodes is not nodes:
             # Weakly, or the view would outlive its last use until the next full collection.
-            view.worked_out[cls] = cls(weakref.proxy(view), nodes)
-        kept: Self = view.worked_out[cls]
+            kept = view.worked_out[cls.__name__] = cls(weakref.proxy(view), nodes)
         return kept
 
     def values(
@@ -106,7 +108,6 @@ def _along(
 ) -> Tensor:
     """(nodes, statistics · names). Every step takes the same statistic."""
     neighbours, columns, table = view.adjacency[path[0]], view.positions(names), view.derived
-    # Summing up the view's other columns too is quicker than copying these out.
     if path[1:] or not table.is_cpu or columns.max() >= table.shape[1]:
         neighbours, named = neighbours.take(nodes).compact()
         nodes, columns = torch.arange(len(nodes), device=nodes.device), np.arange(len(names))
@@ -115,6 +116,11 @@ def _along(
             if path[1:]
             else _own_values(view, names, named)
         )
+    elif 4 * len(names) <= table.shape[1] and _MANY * len(nodes) > len(table):
+        # For few nodes or many columns, it is quicker to sum up the view's other columns too.
+        if (key := (_along, *names)) not in view.worked_out:
+            view.worked_out[key] = view.columns(names, slice(0, len(table)))
+        table, columns = view.worked_out[key], np.arange(len(names))
     values, stride = table.cpu().numpy(), len(names) * bool(path[1:])
     picks = np.concatenate(
         [

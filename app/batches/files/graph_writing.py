@@ -33,7 +33,7 @@ def store_graph(store: ResultStore, graph: Graph, ranking: Ranking) -> None:
 
     nothing = np.arange(0, dtype=np.int32)
     transfers, links, _ = _rows(graph, nothing, nothing, nothing, extra_columns)
-    counts = {}
+    counts: dict[tuple[str, str], Array] = {}
     with (
         store.file("transfers").appending(transfers.schema, _SPLIT) as add,
         store.file("links").appending(links.schema, _SPLIT) as add_links,
@@ -66,11 +66,18 @@ def _by_time(graph: Graph) -> Array | None:
 def _in_order(rank: Array, own: Array, place: Array, other: Array, by_time: Array | None) -> Array:
     """The edges by the `rank` of one end, then by the `place` of the other, then by time."""
     if by_time is None:
-        edges = stable_order(place[other]).astype(np.int32)
+        edges = stable_order(_at(place, other)).astype(np.int32)
     else:
-        edges = by_time[stable_order(place[other[by_time]])]
-    ordered: Array = edges[stable_order(rank[own[edges]])]
-    return ordered
+        edges = _at(by_time, stable_order(_at(place, _at(other, by_time))))
+    return _at(edges, stable_order(_at(rank, _at(own, edges))))
+
+
+def _at(values: Array, rows: Array) -> Array:
+    """`take` is twice as quick as indexing, but would copy all of `rows` to int64."""
+    found = np.empty(len(rows), values.dtype)
+    for start in range(0, len(rows), _EDGES_AT_ONCE):
+        found[start : start + _EDGES_AT_ONCE] = values.take(rows[start : start + _EDGES_AT_ONCE])
+    return found
 
 
 def _blocks(count: Array) -> Iterator[tuple[slice, slice]]:
