@@ -1,7 +1,9 @@
 """Whether a ledger or a batch is screened against the lists as they are now."""
 
+from contextlib import suppress
 from typing import Literal
 
+import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
@@ -12,6 +14,7 @@ from sinktrace.app.batches.tables import Batch
 from sinktrace.app.kit.audit.log import record
 from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.errors import ConflictError
+from sinktrace.app.kit.files.row_files import RowFile
 from sinktrace.app.kit.jobs.queue import JobQueue
 from sinktrace.app.kit.jobs.schemas import JobProgress
 from sinktrace.app.kit.jobs.tables import UNFINISHED
@@ -64,25 +67,35 @@ def latest_job(
 
 
 def ledger_status(context: Context, session: Session, ledger_id: str) -> ScreeningStatus:
-    return _status(session, ledger_id, None, pins_of_ledger(context, session, ledger_id))
+    return _status(context, session, ledger_id, None, pins_of_ledger(context, session, ledger_id))
 
 
 def batch_status(context: Context, session: Session, batch: Batch) -> ScreeningStatus:
     """A ledger's batch keeps the screening that it brought about."""
     pins = Pins(lists_to_screen(session), batch_source(context, batch))
     if not batch.ledger_id:
-        return _status(session, None, batch.id, pins)
+        return _status(context, session, None, batch.id, pins)
     own = session.get(Screening, batch.id)
     is_latest = own.has_exposure if own else not pins.lists
     status = (
         "waiting" if own and own.phase != Phase.DONE else "current" if is_latest else "outdated"
     )
     latest = screening_state(own) if own and own.lists else None
-    return ScreeningStatus(status=status, error=None, latest=latest)
+    stage, progress = _opening(context, own)
+    return ScreeningStatus(status=status, error=None, latest=latest, stage=stage, progress=progress)
+
+
+def _opening(context: Context, row: Screening | None) -> tuple[str | None, float | None]:
+    """Its hits become alerts in steps, after its job has ended."""
+    if row and row.phase == Phase.OPENING:
+        with suppress(OSError, pa.ArrowInvalid):
+            total = RowFile(context, row.hits_key).metadata().num_rows
+            return "opening alerts", row.hits_read * 100 // max(total, 1) / 100 or None
+    return None, None
 
 
 def _status(
-    session: Session, ledger_id: str | None, batch_id: str | None, pins: Pins
+    context: Context, session: Session, ledger_id: str | None, batch_id: str | None, pins: Pins
 ) -> ScreeningStatus:
     row, job = (
         latest_screening(session, ledger_id, batch_id),
@@ -96,7 +109,7 @@ def _status(
     else:
         status = "waiting" if ledger_id or (job and job.status in UNFINISHED) else "outdated"
     latest = screening_state(row) if row and row.lists else None
-    stage, progress = (job.stage, job.progress) if job else (None, None)
+    stage, progress = (job.stage, job.progress) if job and job.stage else _opening(context, row)
     return ScreeningStatus(
         status=status, error=error, latest=latest, stage=stage, progress=progress
     )

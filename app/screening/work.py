@@ -22,6 +22,7 @@ from sinktrace.app.tracing.schemas import ScreenedGroup, ScreeningSummary
 from sinktrace.app.tracing.sources import TraceSource
 from sinktrace.app.tracing.tables import Phase, Screening
 from sinktrace.models.cases.traced import TIES, main_sources
+from sinktrace.models.progress import portion
 from sinktrace.models.tracing.exposure import Exposure
 from sinktrace.models.tracing.lists import ListedGroup
 from sinktrace.models.tracing.report import exposure_by_list
@@ -63,7 +64,8 @@ def _screened(
         version = versions[group.watchlist.name]
         found.extend(writer.tables(version, group, rules.candidates(version, group, ways)))
 
-    none, *tables = exposure_by_list(followed.network, followed.timeline, listing, look)
+    with portion(0.75):
+        none, *tables = exposure_by_list(followed.network, followed.timeline, listing, look)
     groups = [
         ScreenedGroup(
             list=group.watchlist.name,

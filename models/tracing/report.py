@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from sinktrace.models.graph import Array
 from sinktrace.models.graph.groups import run_starts
-from sinktrace.models.progress import tracked
+from sinktrace.models.progress import portion, tracked
 from sinktrace.models.tracing.exposure import Exposure, exposure_table, follow_both_ways, roles
 from sinktrace.models.tracing.lists import ListedGroup, Listing
 from sinktrace.models.tracing.network import AccountGraph
@@ -30,7 +30,8 @@ def exposure_by_list(
     yield _named(exposure_table(network, timeline, [Exposure.none()] * 2), "", "")
     for group in tracked(list(listing.groups())):
         role = roles(timeline, listing.mask(group.parties), listing.stops(group.sanctioned))
-        ways = follow_both_ways(timeline, role)
+        with portion(0.2):
+            ways = follow_both_ways(timeline, role)
         if look:
             look(group, ways)
         sums = [exposure for _, exposure in ways]

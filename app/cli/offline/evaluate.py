@@ -19,7 +19,7 @@ from sinktrace.app.cli.common.read_options import (
     label_inputs,
 )
 from sinktrace.app.cli.common.reporting import echo_results, folder_option
-from sinktrace.models.progress import begin_stage
+from sinktrace.models.progress import begin_stage, portion
 
 if TYPE_CHECKING:
     from sinktrace.ingest.options import ReadOptions
@@ -66,9 +66,11 @@ def evaluate(
         begin_stage("reading")
         reading = read_for(loaded.manifest, edges, nodes, labels, read_options, rates=rates)
         begin_stage("evaluating")
-        report = reevaluation.evaluate(
-            loaded, original, reading, after, window, allow_span_mismatch, allow_amount_mismatch
-        )
+        with portion(0.6):
+            report = reevaluation.evaluate(
+                loaded, original, reading, after, window, allow_span_mismatch, allow_amount_mismatch
+            )
+        begin_stage("writing")
         write_documents(out, report_documents(report))
 
     overlap = [report.reevaluation.overlap] if report.reevaluation else []

@@ -7,16 +7,19 @@ from contextlib import closing
 from datetime import date, timedelta
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 from playwright.sync_api import expect
 
 from sinktrace.app.alerts.review.records import read_alert
 from sinktrace.app.kit import steps
 from sinktrace.app.kit.database import now
+from sinktrace.app.kit.files.row_files import RowFile
 from sinktrace.app.operations.backup import back_up
 from sinktrace.app.operations.restore import restore
 from sinktrace.app.operations.retention import PruneVerdict, prune
 from sinktrace.app.registry.service import add_bundle, promote
+from sinktrace.app.screening.status import _opening
 from sinktrace.app.tracing.exposure import latest_exposure
 from sinktrace.app.tracing.tables import Phase, Screening
 from sinktrace.app.watchlists.files import parties_of
@@ -261,6 +264,14 @@ def test_a_screening_whose_file_of_hits_is_lost_is_done_again(desk):
         context.storage.remove_folder(row.folder)
         row.phase, row.hits_read = Phase.OPENING, 0
     assert desk.screened()["id"] != lost
+
+
+def test_a_screening_says_how_many_of_its_hits_are_alerts(new_service):
+    context, row = new_service.context, Screening(id="one", phase=Phase.OPENING, hits_read=1)
+    RowFile(context, row.hits_key).write(pa.table({"id": list("abcd")}))
+    assert _opening(context, row) == ("opening alerts", 0.25)
+    row.phase = Phase.DONE
+    assert _opening(context, row) == (None, None)
 
 
 def test_where_owners_are_known_only_they_alert(desk):
