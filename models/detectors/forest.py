@@ -119,8 +119,8 @@ class Forest:
         model = read_ubjson(content)["learner"]
         nodes = _Nodes.of(model["gradient_booster"]["model"]["trees"])
         stated = model["learner_model_param"]
-        # Rounded as XGBoost does.
-        [chance] = np.array(json.loads(stated["base_score"]), np.float32)
+        # Rounded as XGBoost does. Its 3.0, which release 0.1.0 allowed, wrote it without a list.
+        [chance] = np.array(json.loads(stated["base_score"]), np.float32, ndmin=1)
         inputs = int(stated["num_feature"])
         if not (0 < chance < 1 and nodes.are_trees(inputs)):
             raise ValueError("These are not the trees of a classifier.")

@@ -67,6 +67,18 @@ def test_the_file_is_read_as_xgboost_reads_it():
     )
 
 
+def test_trees_that_xgboost_3_0_saved_give_the_same_margins():
+    booster, rows = grown(3)
+    content = bytes(booster.save_raw("ubj"))
+    listed = read_ubjson(content)["learner"]["learner_model_param"]["base_score"].encode()
+    earlier = content.replace(listed, listed.strip(b"[]").ljust(len(listed)))
+    assert earlier != content
+
+    margins = Forest.load(earlier).margins(lambda block: rows[block].T, len(rows), CPU)
+
+    np.testing.assert_array_equal(margins, booster.inplace_predict(rows, predict_type="margin"))
+
+
 def test_a_file_that_is_cut_short_or_runs_on_is_refused():
     content = Forest.of(grown(1)[0]).save()
     for damaged in (*(content[:end] for end in range(0, len(content), 97)), content + b"Z"):
