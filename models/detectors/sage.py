@@ -12,7 +12,7 @@ from sinktrace.models.detectors.base import BundleParts
 from sinktrace.models.detectors.encoding import Encoder
 from sinktrace.models.graph.adjacency import Neighbours, Relation
 from sinktrace.models.graph.blocks import cost_blocks, empty_table, for_each_block, row_blocks
-from sinktrace.models.graph.means import mean_of
+from sinktrace.models.graph.neighbours.means import mean_of
 from sinktrace.models.measures.neighbourhood import Path, Scope
 from sinktrace.models.measures.table import Rows, View, pick_rows
 from sinktrace.models.progress import portion

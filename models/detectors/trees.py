@@ -14,11 +14,11 @@ from sinktrace.models.detectors.forest import ROWS_PER_BLOCK, Forest
 from sinktrace.models.detectors.sage import DIRECTED
 from sinktrace.models.graph import Array
 from sinktrace.models.graph.blocks import row_blocks
-from sinktrace.models.graph.columns import copy_rows
+from sinktrace.models.graph.neighbours.columns import copy_rows
 from sinktrace.models.measures.neighbourhood import (
     STATISTICS,
+    Neighbourhoods,
     Scope,
-    Surroundings,
     summarise,
     summary_picks,
 )
@@ -120,7 +120,7 @@ class Trees:
 
     def attribute(self, view: View, nodes: Tensor, typical: Tensor) -> dict[Scope, Tensor]:
         """(nodes, measures) log-odds for each scope: exact TreeSHAP values."""
-        groups, around = self.inputs.groups(), Surroundings.of(view, nodes)
+        groups, around = self.inputs.groups(), Neighbourhoods.of(view, nodes)
         rows = torch.cat([around.values(*group, STATISTICS) for group in groups], 1)
         shap = self.forest.shares(rows.cpu().numpy(), rows.device)
         parts = view.adjacency.tensor(shap).split([len(names) for _, names in groups], 1)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from sinktrace.models.detectors.model import RiskModel
-from sinktrace.models.measures.neighbourhood import Scope, Surroundings
+from sinktrace.models.measures.neighbourhood import Neighbourhoods, Scope
 from sinktrace.models.measures.table import View
 from sinktrace.models.progress import portion
 
@@ -48,7 +48,7 @@ def _fold_empty_paths(view: View, shares: dict[Scope, Tensor], values: dict[Scop
 def strongest_factors(model: RiskModel, view: View, nodes: Tensor) -> list[Factor]:
     """By node and then by weight. A share counts only where the value is not the typical one."""
     with portion(0.6):
-        shares, around = model.attribute(view, nodes), Surroundings.of(view, nodes)
+        shares, around = model.attribute(view, nodes), Neighbourhoods.of(view, nodes)
     values, usual = {}, {}
     for scope, share in shares.items():
         used = share.abs().sum(0).nonzero()[:, 0].tolist()

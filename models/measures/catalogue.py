@@ -12,15 +12,13 @@ from torch import Tensor
 from sinktrace.models.graph import Array
 from sinktrace.models.manifest import InputSchema
 from sinktrace.models.measures import (
-    amounts,
     chains,
     cycles,
     motifs,
-    relays,
     released,
     structure,
-    timing,
 )
+from sinktrace.models.measures.flows import amounts, relays, timing
 from sinktrace.models.measures.forms import GraphForms
 from sinktrace.models.measures.pagerank import pagerank_mass
 from sinktrace.models.measures.released_labels import RELEASED_LABELS

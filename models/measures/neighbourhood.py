@@ -12,7 +12,7 @@ from torch import Tensor
 from sinktrace.models.graph import Array
 from sinktrace.models.graph.adjacency import Neighbours, Relation
 from sinktrace.models.graph.blocks import empty_table, for_each_block, row_blocks
-from sinktrace.models.graph.columns import summarise_rows
+from sinktrace.models.graph.neighbours.columns import summarise_rows
 from sinktrace.models.measures.table import View
 from sinktrace.models.progress import portion
 
@@ -57,7 +57,7 @@ def scoped_values(view: View, scope: Scope, names: Sequence[str], nodes: Tensor)
     return path_values(view, scope.path, [scope.statistic], names, nodes)[0]
 
 
-class Surroundings:
+class Neighbourhoods:
     """`scoped_values` for nodes that are being explained. Next to a hub, a path of two steps covers
     much of the graph, so each is walked once, for the trees and for the wording alike."""
 

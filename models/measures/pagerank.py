@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from sinktrace.models.graph.adjacency import Neighbours
-from sinktrace.models.graph.summing import weighted_sums
+from sinktrace.models.graph.neighbours.summing import weighted_sums
 
 DAMPING = 0.85
 # Fixed, so that no other component decides when a node stops. 0.85 ** 104 is below 1e-7.

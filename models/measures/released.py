@@ -15,7 +15,7 @@ from sinktrace.models.graph.timeline import Postings, Timeline
 from sinktrace.models.graph.triangles import Triangles
 from sinktrace.models.kernels import kernel
 from sinktrace.models.measures.cycles import count_timed_cycles
-from sinktrace.models.measures.timing import elapsed
+from sinktrace.models.measures.flows.timing import elapsed
 
 RELAY_SHARE = 0.8
 LONGEST_RELAY = 12

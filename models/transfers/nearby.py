@@ -7,7 +7,7 @@ import numpy as np
 from sinktrace.models.graph import Array
 from sinktrace.models.graph.timeline import Postings
 from sinktrace.models.kernels import kernel, prefetch
-from sinktrace.models.measures.timing import TICKS_PER_UNIT, ticks
+from sinktrace.models.measures.flows.timing import TICKS_PER_UNIT, ticks
 
 # How many transfers on each side are compared by amount. It bounds the cost at a hub.
 MOST_COMPARED = 8
@@ -33,7 +33,7 @@ class Moments(NamedTuple):
         return found
 
 
-class Amounts(NamedTuple):
+class OneOffs(NamedTuple):
     """One side of the one-off transfers."""
 
     moments: Moments

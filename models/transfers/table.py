@@ -9,13 +9,13 @@ import numpy as np
 from sinktrace.models.cores import on_all_cores
 from sinktrace.models.graph import Array, Graph
 from sinktrace.models.graph.blocks import row_blocks
-from sinktrace.models.graph.columns import copy_rows
+from sinktrace.models.graph.neighbours.columns import copy_rows
 from sinktrace.models.graph.timeline import UNKNOWN_AMOUNT, Timeline
+from sinktrace.models.measures.flows.timing import ticks
 from sinktrace.models.measures.table import Measured, View
-from sinktrace.models.measures.timing import ticks
 from sinktrace.models.progress import portion
 from sinktrace.models.transfers.inputs import WINDOWS
-from sinktrace.models.transfers.nearby import Amounts, Moments, Sums
+from sinktrace.models.transfers.nearby import Moments, OneOffs, Sums
 from sinktrace.models.transfers.pairs import pair_counts
 
 _SCORE_STEPS = 2**20
@@ -52,7 +52,7 @@ class TransferTable:
             del measured
         self.one_off = one_off
         with portion(0.02):
-            self._one_offs = on_all_cores(Amounts.of, (narrowed.receipts, narrowed.payments))
+            self._one_offs = on_all_cores(OneOffs.of, (narrowed.receipts, narrowed.payments))
         self._measures = [
             (view.derived.cpu().numpy(), view.positions(measures)),
             (one_off, np.arange(len(measures))),

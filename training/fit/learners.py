@@ -39,7 +39,7 @@ from sinktrace.training.fit.network import (
     stop_early,
 )
 from sinktrace.training.fit.transfers import TransferFitter, label_transfers, more_suspect_end
-from sinktrace.training.fit.views import Shard, Views
+from sinktrace.training.fit.views import ShardView, Views
 from sinktrace.training.settings import Progress
 
 
@@ -73,11 +73,11 @@ class Task:
         kept, weight = large.thinned(self.truth, most, self.seed, fold)
         return replace(self, labelled=self.labelled[kept], truth=self.truth[kept]), weight
 
-    def scored_by_fold(self, stage: str, score: Callable[[Shard], Array]) -> Array:
+    def scored_by_fold(self, stage: str, score: Callable[[ShardView], Array]) -> Array:
         """Every node's log-odds, from those of each shard."""
         whole, done = np.zeros(self.views.node_count, np.float32), 0
 
-        def fill(shard: Shard) -> None:
+        def fill(shard: ShardView) -> None:
             nonlocal done
             self.progress(stage, done, len(whole))
             whole[shard.nodes] = score(shard)
@@ -130,7 +130,7 @@ class NetworkLearner:
             task.progress,
         )
 
-        def score(shard: Shard) -> Array:
+        def score(shard: ShardView) -> Array:
             log_odds = np.zeros(len(shard.nodes), np.float32)
             for fold, network in enumerate(networks):
                 if (held_out := task.folds.held_out_in[shard.nodes] == fold).any():
@@ -154,7 +154,7 @@ class TreeLearner:
         *forests, whole = self._fit(task)
         self.trees = Trees(whole, self.inputs)
 
-        def score(shard: Shard) -> Array:
+        def score(shard: ShardView) -> Array:
             adjacency, log_odds = shard.view.adjacency, np.zeros(len(shard.nodes), np.float32)
             table = FlowTable(shard.view, self.inputs)
 
@@ -223,7 +223,7 @@ class TransferLearner:
         self.fold_of_edge = folds.held_out_in[more_suspect_end(graph, self.label)]
         self.of_edges = np.zeros(graph.edge_count, np.float32)
 
-        def score(shard: Shard) -> Array:
+        def score(shard: ShardView) -> Array:
             view, log_odds = shard.view, np.zeros(len(shard.nodes), np.float32)
             of_nodes, of_edges = folds.held_out_in[shard.nodes], self.fold_of_edge[shard.edges]
             for fold, detector in enumerate(detectors):

@@ -12,7 +12,7 @@ from sinktrace.models.graph import ILLICIT, LICIT, UNLABELLED, Array, Graph
 from sinktrace.models.measures.table import View
 from sinktrace.models.transfers.table import TransferTable
 from sinktrace.training.fit.boosting import MOST_WEAK, WEAK_WEIGHT, boost_transfers, two_at_a_time
-from sinktrace.training.fit.views import Shard, Views, located
+from sinktrace.training.fit.views import ShardView, Views, located
 
 # Of illicit transfers, and of licit ones.
 MOST_EXAMPLES = 20_000
@@ -183,7 +183,7 @@ class TransferFitter:
 
     def _look_around(
         self,
-        shard: Shard,
+        shard: ShardView,
         lessons: list[_Lesson],
         halves: list[list[Forest]],
         log_odds: Array,

@@ -29,7 +29,7 @@ MOST_KEPT = 8_000_000
 MOST_OF_A_GRAPH = 0.8
 
 
-class Shard(NamedTuple):
+class ShardView(NamedTuple):
     """`nodes` and `edges` are the view's positions in the whole graph, ascending."""
 
     view: View
@@ -99,7 +99,7 @@ class Views:
             self._on(number, lambda _: None)
             progress(done, len(self.measured.kept))
 
-    def each(self, work: Callable[[Shard], Result]) -> list[Result]:
+    def each(self, work: Callable[[ShardView], Result]) -> list[Result]:
         """The results may not hold on to a view, or all the shards would be in memory at once."""
         return [self._on(number, work) for number in range(len(self.measured.shards))]
 
@@ -138,14 +138,14 @@ class Views:
         assert whole is not None
         return whole
 
-    def _on(self, number: int, work: Callable[[Shard], Result]) -> Result:
+    def _on(self, number: int, work: Callable[[ShardView], Result]) -> Result:
         shards = self.measured.shards
         view = self._views.get(number) or View(
             self.measured[number], self.measured.names, self.clusters, self.fill
         )
         if number in self.measured.kept:
             self._views[number] = view
-        result = work(shard := Shard(view, shards.nodes[number], shards.edges[number]))
+        result = work(shard := ShardView(view, shards.nodes[number], shards.edges[number]))
         # The transfers' inputs take more memory than the measures, so one shard at most keeps them.
         if len(shard.edges) < MOST_OF_A_GRAPH * self.graph.edge_count:
             view.encoded.clear()

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from sinktrace.models.graph.adjacency import Adjacency
-from sinktrace.models.graph.means import by_sparse_product, mean_of
+from sinktrace.models.graph.neighbours.means import by_sparse_product, mean_of
 from tests.graphs import CPU, random_graph
 
 

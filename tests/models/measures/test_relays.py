@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from sinktrace.models.graph.timeline import Timeline
-from sinktrace.models.measures.relays import measure_relays, measure_waits
+from sinktrace.models.measures.flows.relays import measure_relays, measure_waits
 from tests.graphs import disguised, graph_of, random_graph, side_by_side
 
 NAN, DAY = float("nan"), 86400

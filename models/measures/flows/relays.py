@@ -14,8 +14,8 @@ from sinktrace.models.graph import Array
 from sinktrace.models.graph.groups import ratio
 from sinktrace.models.graph.timeline import Postings, Timeline
 from sinktrace.models.kernels import kernel, prefetch
-from sinktrace.models.measures.allocation import Allocation, Lots
-from sinktrace.models.measures.timing import ticks
+from sinktrace.models.measures.flows.allocation import Allocation, Lots
+from sinktrace.models.measures.flows.timing import ticks
 
 # A measure that would rest on less than this share of a node's money is unknown.
 NEGLIGIBLE = 1e-3

@@ -13,7 +13,7 @@ from sinktrace.models.graph import Array
 from sinktrace.models.graph.groups import sum_within
 from sinktrace.models.graph.timeline import Postings
 from sinktrace.models.kernels import kernel
-from sinktrace.models.measures.timing import TICKS_PER_UNIT, ticks
+from sinktrace.models.measures.flows.timing import TICKS_PER_UNIT, ticks
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Sums, means and extremes of a table over each node's neighbours."""

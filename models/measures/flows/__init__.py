@@ -1,0 +1,1 @@
+"""Measures of amounts and times, from each node's own transfers."""
