@@ -42,7 +42,7 @@ def keeping_workings(
     """They are stored while the scoring goes on. A batch does not fail for want of them."""
     from safetensors import SafetensorError
 
-    fits = SMALLEST_BATCH <= plan.nodes + plan.edges <= context.settings.max_workings_size
+    fits = SMALLEST_BATCH <= plan.nodes + (plan.edges or 0) <= context.settings.max_workings_size
     storing: list[Future[None]] = []
 
     def keep(shard: int, workings: "Workings") -> None:

@@ -35,7 +35,7 @@ def test_timed_cycles_match_a_plain_search(seed, nodes, edges):
         assert measured(graph)[name].tolist() == [expected[node] for node in range(nodes)]
 
 
-@pytest.mark.parametrize("parties", map("".join, permutations("abc")))
+@pytest.mark.parametrize("parties", list(map("".join, permutations("abc"))))
 @pytest.mark.parametrize(("between", "expected"), [(2.5, 0), (3, 1), (5, 1), (5.5, 0)])
 def test_a_payment_between_a_pairs_first_and_last_can_complete_a_cycle(parties, between, expected):
     a, b, c = parties
