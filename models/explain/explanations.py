@@ -2,14 +2,18 @@
 
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from sinktrace.models.detectors.model import RiskModel
 from sinktrace.models.explain.parties import key_counterparties
 from sinktrace.models.explain.patterns import find_patterns
 from sinktrace.models.explain.reasons import mark_slight, measure_reasons
-from sinktrace.models.explain.transfers import transfer_weights, with_transfer_reasons
+from sinktrace.models.explain.transfers import (
+    HighestTransfers,
+    ranks_of,
+    transfer_weights,
+    with_transfer_reasons,
+)
 from sinktrace.models.graph import Array
 from sinktrace.models.graph.blocks import row_blocks
 from sinktrace.models.measures.table import View
@@ -32,10 +36,16 @@ REASON = pa.struct(
 SHARES_PER_BLOCK = 1 << 24
 
 
-def explain_nodes(model: RiskModel, view: View, nodes: Array, order: Array) -> pa.Table:
-    """A row for each of `nodes`. `order` gives all the view's nodes, best first."""
-    rank = np.empty_like(order)
-    rank[order] = np.arange(len(order))
+def explain_nodes(
+    model: RiskModel,
+    view: View,
+    nodes: Array,
+    order: Array,
+    highest: HighestTransfers | None = None,
+) -> pa.Table:
+    """A row for each of `nodes`. `order` gives all the view's nodes, best first. `highest` are the
+    nodes' own, if the caller has them."""
+    rank, highest = ranks_of(order), highest or HighestTransfers.of(model, view, nodes, order)
     reasons: list[list[dict[str, Any]]] = []
     shares_per_node = len(view.measures) * len(model.typical)
     blocks = list(row_blocks(len(nodes), SHARES_PER_BLOCK // shares_per_node))
@@ -44,7 +54,7 @@ def explain_nodes(model: RiskModel, view: View, nodes: Array, order: Array) -> p
         for block in tracked(blocks):
             reasons += measure_reasons(model, view, nodes[block], rank, weights[block])
     with portion(0.3):
-        reasons = with_transfer_reasons(model, view, nodes, reasons, rank, weights)
+        reasons = with_transfer_reasons(model, view, nodes, reasons, highest, weights)
     for each in reasons:
         mark_slight(each)
     neighbours = []

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -30,7 +30,28 @@ INPUTS_NAMED, INPUTS_LOOKED_AT = 2, 5
 Reasons = list[dict[str, Any]]
 
 
-def _highest_transfers(graph: Graph, log_odds: Array, nodes: Array, rank: Array) -> dict[int, int]:
+class HighestTransfers(NamedTuple):
+    """The highest-scoring `edges` of some `nodes`, which ascend, and the trees' inputs for each."""
+
+    nodes: Array
+    edges: Array
+    rows: Array
+
+    @classmethod
+    def of(cls, model: RiskModel, view: View, nodes: Array, order: Array) -> Self | None:
+        if (detector := model.transfers) is None:
+            return None
+        nodes, edges = _highest(view.graph, detector.of_transfers(view), nodes, ranks_of(order))
+        return cls(nodes, edges, detector.table(view).rows(edges))
+
+
+def ranks_of(order: Array) -> Array:
+    rank = np.empty_like(order)
+    rank[order] = np.arange(len(order))
+    return rank
+
+
+def _highest(graph: Graph, log_odds: Array, nodes: Array, rank: Array) -> tuple[Array, Array]:
     """Ties go to the largest, then the latest, then a receipt, then the counterparty with the best
     rank, so that row order cannot decide."""
     is_wanted = np.zeros(graph.node_count, bool)
@@ -47,7 +68,7 @@ def _highest_transfers(graph: Graph, log_odds: Array, nodes: Array, rank: Array)
     keys = (other, -graph.edge_times[edges], -graph.edge_amounts[edges], owner)
     order = np.lexsort(keys)
     first = order[run_starts(owner[order])]
-    return dict(zip(owner[first].tolist(), edges[first].tolist(), strict=True))
+    return owner[first], edges[first]
 
 
 def transfer_weights(model: RiskModel, view: View, nodes: Array) -> list[float]:
@@ -63,15 +84,14 @@ def with_transfer_reasons(
     view: View,
     nodes: Array,
     reasons: list[Reasons],
-    rank: Array,
+    highest: HighestTransfers | None,
     weights: Sequence[float],
 ) -> list[Reasons]:
     """Each node's `reasons`, with that of its highest transfer where it is among the strongest."""
     detector, graph, inputs = model.transfers, view.graph, model.spec.inputs
-    if detector is None:
+    if detector is None or highest is None:
         return reasons
     log_odds = detector.of_transfers(view)
-    highest = _highest_transfers(graph, log_odds, nodes, rank)
     merged, wanted = [], []
     for node, weight, own in zip(nodes.tolist(), weights, reasons, strict=True):
         reason: dict[str, Any] = {"factor": FACTOR, "weight": weight, "measures": []}
@@ -83,13 +103,13 @@ def with_transfer_reasons(
         return merged
 
     own_ends = np.array([node for node, *_ in wanted])
-    edges = np.array([highest[node] for node in own_ends.tolist()])
+    places = np.searchsorted(highest.nodes, own_ends)
+    edges, rows = highest.edges[places], highest.rows[places]
     sources, targets = graph.source[edges], graph.target[edges]
     other_ends = np.where(sources == own_ends, targets, sources)
     others = graph.ids.take(other_ends).to_pylist()
     amounts = graph.edge_amounts[edges].tolist()
     scores = detector.calibrated(log_odds[edges]).tolist()
-    rows = detector.table(view).rows(edges)
     parts = detector.first.shares(rows, model.device)
     described = describe_inputs(detector.settings.measures, inputs.uses_times)
     parts[np.isnan(rows) | [not each.label for each in described]] = 0

@@ -19,6 +19,7 @@ from sinktrace.models.errors import InputError
 from sinktrace.models.explain.explanations import explain_nodes
 from sinktrace.models.explain.recall import OnWorkings, Workings
 from sinktrace.models.explain.roles import ROLES, role_codes
+from sinktrace.models.explain.transfers import HighestTransfers
 from sinktrace.models.graph import Array, Graph
 from sinktrace.models.graph.blocks import in_blocks_that_fit
 from sinktrace.models.graph.owners import find_nodes
@@ -43,6 +44,7 @@ from sinktrace.models.scoring.stopwatch import Stopwatch
 from sinktrace.models.scoring.transfers import scores_transfers, top_transfers
 from sinktrace.models.summaries.context import SummaryContext
 from sinktrace.models.summaries.writing import summaries_of, with_summaries
+from sinktrace.models.transfers.table import TransferTable
 
 # A shard cannot know its part of the queue, so it explains a little more than an even share.
 SPARE_REASONS = 1.1
@@ -133,6 +135,14 @@ def score_shard(
             transfer_scores = model.transfer_scores(view)
         with watch.stage("ranking"):
             order = rank_order(scores, graph.ids, eligible)
+            risky = int((scores[eligible] >= model.spec.risk_threshold).sum())
+            explained = order[: plan.explained(risky, min(SPARE_REASONS * share, 1))]
+            highest = by_score(order, scores[order])
+            if on_workings:
+                on_workings(Workings.of(model, view, scores, highest))
+            top = HighestTransfers.of(model, view, explained, highest)
+            # It is a third of the memory, which the reasons and the storing now need.
+            TransferTable.forget(view)
             if on_ranked:
                 on_ranked(Ranking(order, scores[order], transfer_scores))
             payers, payees = (view.adjacency[side].degree.cpu().numpy() for side in DIRECTED)
@@ -149,12 +159,7 @@ def score_shard(
             if graph.is_owner is not None:
                 columns["is_owner"] = graph.is_owner[order]
         with watch.stage("reasons"), portion(0.15):
-            risky = int((scores[eligible] >= model.spec.risk_threshold).sum())
-            explained = plan.explained(risky, min(SPARE_REASONS * share, 1))
-            highest = by_score(order, scores[order])
-            if on_workings:
-                on_workings(Workings.of(model, view, scores, highest))
-            explanations = explain_nodes(model, view, order[:explained], highest)
+            explanations = explain_nodes(model, view, explained, highest, top)
         measures = sample_measures(view, sampled)
         return ShardScores(pa.table(columns), explanations, measures, transfer_scores)
 

@@ -60,11 +60,14 @@ class TransferTable:
 
     @classmethod
     def of(cls, view: View, measures: Sequence[str], one_off: Array | None = None) -> Self:
-        key = (cls, *measures)
-        if key not in view.worked_out:
-            view.worked_out[key] = cls(view, measures, one_off)
-        table: Self = view.worked_out[key]
-        return table
+        tables: dict[tuple[str, ...], Self] = view.worked_out.setdefault(cls.__name__, {})
+        if (key := tuple(measures)) not in tables:
+            tables[key] = cls(view, measures, one_off)
+        return tables[key]
+
+    @classmethod
+    def forget(cls, view: View) -> None:
+        view.worked_out.pop(cls.__name__, None)
 
     def rows(self, edges: Array) -> Array:
         return np.ascontiguousarray(self.columns(edges).T)
@@ -136,6 +139,6 @@ class TransferTable:
 
 
 def _bare(graph: Graph, kept: Array) -> Graph:
-    """The `kept` edges, with no more than measures read."""
-    amount, time = (None if each is None else each[kept] for each in (graph.amount, graph.time))
-    return Graph(graph.ids, graph.source[kept], graph.target[kept], amount, time=time)
+    """The `kept` edges, with no more than measures read beside their timeline."""
+    amount = None if graph.amount is None else graph.amount[kept]
+    return Graph(graph.ids, graph.source[kept], graph.target[kept], amount)

@@ -7,7 +7,7 @@ import torch
 from sinktrace.models.detectors.trees import FlowTable, Trees
 from sinktrace.models.explain.factors import strongest_factors
 from sinktrace.models.explain.reasons import in_order, mark_slight
-from sinktrace.models.explain.transfers import with_transfer_reasons
+from sinktrace.models.explain.transfers import HighestTransfers, with_transfer_reasons
 from sinktrace.models.explain.wording import around_ids, score_text
 from sinktrace.models.measures.neighbourhood import Scope, scoped_values
 from sinktrace.models.scoring.conformance import conform
@@ -194,7 +194,8 @@ def test_a_transfer_to_itself_is_no_receipt(detector, batch):
     graph = view_of(detector, batch).graph
     view = detector.model.view(replace(graph, target=graph.source))
     node, rank = graph.source[:1].astype(np.int64), np.arange(graph.node_count)
-    [[reason]] = with_transfer_reasons(detector.model, view, node, [[]], rank, [1.0])
+    highest = HighestTransfers.of(detector.model, view, node, rank.argsort())
+    [[reason]] = with_transfer_reasons(detector.model, view, node, [[]], highest, [1.0])
     assert reason["text"].startswith("Its highest-scoring transfer, one to itself of ")
     shown = map(score_text, (reason["value"], reason["typical"]))
     assert "scores {}; typical {}".format(*shown) in reason["text"] and not reason["parties"]
