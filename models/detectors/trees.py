@@ -103,11 +103,6 @@ class Trees:
         forest = Forest.load(parts.files.pop(f"{name}.ubj"))
         return cls(forest, TreeInputs(**forest.saved("layout")))
 
-    def predict(self, rows: Tensor) -> Tensor:
-        table = rows.cpu().numpy()
-        margins = self.forest.margins(lambda block: table[block].T, len(rows), rows.device)
-        return torch.from_numpy(margins).to(rows.device)
-
     def log_odds(self, view: View) -> Tensor:
         with portion(0.2):
             table = FlowTable(view, self.inputs)

@@ -9,7 +9,6 @@ import numpy as np
 import scipy.sparse
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag
 
 from sinktrace.models.cores import shared_property
 from sinktrace.models.graph.core import Array, Graph
@@ -92,14 +91,11 @@ class Neighbours:
             )
 
     def sum(self, values: Tensor) -> Tensor:
-        """(nodes, c) -> (rows, c). An empty row gets 0, here and in `mean` and `max`."""
+        """(nodes, c) -> (rows, c). An empty row gets 0, here and in `mean`."""
         return self.matrix(values.new_ones(len(self.nodes))) @ values
 
     def mean(self, values: Tensor) -> Tensor:
         return self.sum(values).div_(self.degree.clamp(min=1)[:, None])
-
-    def max(self, values: Tensor) -> Tensor:
-        return embedding_bag(self.nodes.long(), values, self.offsets[:-1], mode="max")
 
 
 class Adjacency:

@@ -75,9 +75,6 @@ class Groups:
     def min(self, values: Array) -> Array:
         return self._reduce(np.minimum, values, np.nan)
 
-    def max(self, values: Array) -> Array:
-        return self._reduce(np.maximum, values, np.nan)
-
     def mean(self, values: Array) -> Array:
         return ratio(self.sum(values), self.count)
 

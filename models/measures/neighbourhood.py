@@ -52,13 +52,8 @@ def summarise(neighbours: Neighbours, table: Array, picks: Array, into: Array) -
     summarise_rows(table, offsets, nodes, picks, into)
 
 
-def scoped_values(view: View, scope: Scope, names: Sequence[str], nodes: Tensor) -> Tensor:
-    """(nodes, names) for a few nodes, touching only their surroundings."""
-    return path_values(view, scope.path, [scope.statistic], names, nodes)[0]
-
-
 class Neighbourhoods:
-    """`scoped_values` for nodes that are being explained. Next to a hub, a path of two steps covers
+    """`path_values` for nodes that are being explained. Next to a hub, a path of two steps covers
     much of the graph, so each is walked once, for the trees and for the wording alike."""
 
     def __init__(self, view: View, nodes: Tensor) -> None:
@@ -77,7 +72,7 @@ class Neighbourhoods:
     def values(
         self, scope: Scope, names: Sequence[str], beside: Sequence[Statistic] = ()
     ) -> Tensor:
-        """`beside` are further statistics along the path, that will be asked for."""
+        """(nodes, names). `beside` are further statistics that will be asked of the path."""
         if lacking := [name for name in names if name not in self._found[scope]]:
             statistics = list({scope.statistic, *beside})
             tables = path_values(self._view, scope.path, statistics, lacking, self._nodes)
@@ -90,7 +85,7 @@ class Neighbourhoods:
 def path_values(
     view: View, path: Path, statistics: Sequence[Statistic], names: Sequence[str], nodes: Tensor
 ) -> list[Tensor]:
-    """The same for each statistic along one path, which is walked once."""
+    """(nodes, names) for each statistic along one path, which is walked once."""
     if not path:
         return [_own_values(view, names, nodes)] * len(statistics)
     return list(_along(view, path, statistics, names, nodes).split(len(names), 1))

@@ -9,7 +9,7 @@ from sinktrace.models.explain.factors import strongest_factors
 from sinktrace.models.explain.reasons import in_order, mark_slight
 from sinktrace.models.explain.transfers import HighestTransfers, with_transfer_reasons
 from sinktrace.models.explain.wording import around_ids, score_text
-from sinktrace.models.measures.neighbourhood import Scope, scoped_values
+from sinktrace.models.measures.neighbourhood import Neighbourhoods, Scope
 from sinktrace.models.scoring.conformance import conform
 from sinktrace.models.scoring.ranking import ScoreOptions
 from sinktrace.models.scoring.scores import score
@@ -115,7 +115,7 @@ def test_a_weight_is_the_measures_share_wherever_it_is_not_typical(detector, bat
     nodes, names = model.score(view).topk(12).indices, [each.name for each in view.measures]
     expected = 0
     for scope, share in model.attribute(view, nodes).items():
-        values = scoped_values(view, scope, names, nodes)
+        values = Neighbourhoods(view, nodes).values(scope, names)
         usual = values.isclose(model.typical[scope.name], equal_nan=True)
         expected += share.masked_fill(usual | values[:, :1].isnan(), 0)
 
@@ -177,14 +177,14 @@ def test_two_step_summaries_match_a_plain_walk(detector, batch):
     view, oracle = view_of(detector, batch), as_networkx(batch)
     nodes = torch.arange(0, batch.node_count, 11)
 
-    found = scoped_values(view, Scope(("payers", "payees"), "min"), ["payers"], nodes)
+    found = Neighbourhoods(view, nodes).values(Scope(("payers", "payees"), "min"), ["payers"])
 
     siblings = [[w for u in oracle.pred[v] for w in oracle[u]] for v in nodes.tolist()]
     expected = [min(map(oracle.in_degree, each), default=np.nan) for each in siblings]
     np.testing.assert_array_equal(found[:, 0], expected)
     for part in detector.model.detectors.values():
         if isinstance(part, Trees):
-            columns = [scoped_values(view, *group, nodes) for group in part.inputs.groups()]
+            columns = [Neighbourhoods(view, nodes).values(*group) for group in part.inputs.groups()]
             rows = FlowTable(view, part.inputs).rows(nodes)
             np.testing.assert_array_equal(rows, torch.cat(columns, 1))
 
