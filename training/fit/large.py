@@ -48,15 +48,21 @@ def thinned(label: Array, most: int, seed: int, fold: Array | None = None) -> tu
 
 
 def sampling_notes(graph: Graph, label: Array, has_trees: bool) -> list[str]:
-    bounds = []
-    if has_trees and max((label == each).sum() for each in (LICIT, ILLICIT)) > MOST_IN_TREES:
-        bounds.append(f"{MOST_IN_TREES:,} for the accounts' trees")
+    """Names only the bounds that left a label out."""
+    bounds = {"the accounts' trees": MOST_IN_TREES} if has_trees else {}
     if is_large(graph):
-        bounds += [f"{MOST_IN_NETWORK:,} for a network", f"{MOST_IN_CLUSTERS:,} for the clusters"]
-    if not bounds:
+        bounds |= {"a network": MOST_IN_NETWORK, "the clusters": MOST_IN_CLUSTERS}
+    labelled = max((label == each).sum() for each in (LICIT, ILLICIT))
+    if met := [f"{most:,} for {learner}" for learner, most in bounds.items() if labelled > most]:
+        how = (
+            "the model learned from a random sample of its labelled nodes. Of each class that was "
+            f"up to about {', '.join(met)}"
+        )
+    elif is_large(graph):
+        how = "the clusters and a network were fitted with random samples of nodes and neighbours"
+    else:
         return []
     return [
-        "The graph is large, so the model learned from a random sample of its labelled nodes. Of "
-        f"each class that was up to about {', '.join(bounds)}. The calibration and the validation "
-        "figures are of every held-out node."
+        f"The graph is large, so {how}. The calibration and the validation figures are of every "
+        "held-out node."
     ]

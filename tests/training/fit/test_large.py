@@ -64,6 +64,17 @@ def test_a_sample_keeps_every_case_and_stands_for_all_the_nodes(monkeypatch):
     assert "about 700 for the accounts' trees" in " ".join(trained.report.training.notes)
 
 
+def test_the_note_names_no_bound_that_kept_every_label(monkeypatch):
+    def notes(licit):
+        return large.sampling_notes(graph_of(("a", "b")), np.repeat([0, 1], [licit, 50]), True)
+
+    assert notes(100_000) == []
+    monkeypatch.setattr(large, "LARGE", 2)
+    assert "samples of nodes and neighbours" in notes(20_000)[0]
+    assert "labelled" not in notes(20_000)[0]
+    assert "up to about 20,000 for a network. The calibration" in notes(20_001)[0]
+
+
 def test_every_fold_is_sampled_and_weighs_what_it_did():
     fold = np.repeat([-1, 0, 1], [40, 60_000, 39_960])
     label = (np.arange(len(fold)) % 100 == 0).astype(np.int8)
