@@ -16,12 +16,19 @@ def quiet_interrupts() -> Iterator[None]:
         pressed = True
         raise KeyboardInterrupt
 
+    def on_lost(lost: "sys.UnraisableHookArgs") -> None:
+        if lost.exc_type is KeyboardInterrupt:
+            _raise_again()
+        # After a press, objects that were left half made fail in their finalizers.
+        elif not pressed:
+            sys.__unraisablehook__(lost)
+
     # A shell has its background jobs ignore Ctrl-C.
     if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
         yield
         return
     signal.signal(signal.SIGINT, on_press)
-    sys.unraisablehook = _raise_again
+    sys.unraisablehook = on_lost
     try:
         yield
     except (Exception, KeyboardInterrupt):
@@ -35,11 +42,8 @@ def quiet_interrupts() -> Iterator[None]:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
-def _raise_again(lost: "sys.UnraisableHookArgs") -> None:
+def _raise_again() -> None:
     """Python would print a Ctrl-C that lands in a finalizer, and carry on."""
-    if lost.exc_type is KeyboardInterrupt:
-        # A real signal, as only that wakes a main thread that is waiting.
-        main = threading.main_thread().ident
-        threading.Timer(0.05, signal.pthread_kill, (main, signal.SIGINT)).start()
-    else:
-        sys.__unraisablehook__(lost)
+    # A real signal, as only that wakes a main thread that is waiting.
+    main = threading.main_thread().ident
+    threading.Timer(0.05, signal.pthread_kill, (main, signal.SIGINT)).start()

@@ -25,6 +25,14 @@ class in_a_finalizer:
     def __del__(self):
         signal.raise_signal(signal.SIGINT)
 
+class in_a_constructor:
+    def __init__(self):
+        signal.raise_signal(signal.SIGINT)
+        self.handle = 1
+
+    def __del__(self):
+        del self.handle
+
 with quiet_interrupts():
     try:
         %s()
@@ -87,7 +95,7 @@ def test_twice_during_a_batch_and_an_upload(tmp_path, paper_bundle_dir):
         assert (service.row_of(batch).status, service.row_of(batch).attempts) == ("queued", 0)
 
 
-@pytest.mark.parametrize("place", ["in_a_library", "in_a_finalizer"])
+@pytest.mark.parametrize("place", ["in_a_library", "in_a_finalizer", "in_a_constructor"])
 def test_where_python_would_report_it_as_an_error(place):
     command = [sys.executable, "-c", _INTERRUPTED % place]
     result = subprocess.run(command, capture_output=True, timeout=60)
