@@ -3,13 +3,13 @@
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import click
 
 from sinktrace.models.mentions import printable
-from sinktrace.models.progress import Tracker, tracking
+from sinktrace.models.progress import Stage, tracking
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -20,19 +20,20 @@ _STAGES_SHOWN = 12
 @contextmanager
 def showing_progress(or_lines: bool = False) -> Iterator[None]:
     """A bar for each stage on a terminal. Elsewhere nothing, `or_lines`: one as each begins."""
-    if not sys.stderr.isatty():
+    if sys.stderr is None or not sys.stderr.isatty():
         with tracking(_echo_stage if or_lines else None):
             yield
         return
     from rich.console import Console
     from rich.live import Live
 
-    console = Console(stderr=True)
+    # Libraries can take seconds to load before the first stage begins.
+    console, starting = Console(stderr=True), [Stage("starting")]
     with (
         tracking(_echo_stage if or_lines and console.is_dumb_terminal else None) as tracker,
         Live(
             console=console,
-            get_renderable=lambda: _bars(tracker),
+            get_renderable=lambda: _bars(tracker.stages[-_STAGES_SHOWN:] or starting),
             transient=True,
             redirect_stdout=False,
         ),
@@ -45,15 +46,17 @@ def _title(stage: str) -> str:
 
 
 def _echo_stage(stage: str) -> None:
-    click.echo(f"{_title(stage)}...", err=True)
+    # A closed pipe or a full disk must not cost the work.
+    with suppress(OSError):
+        click.echo(f"{_title(stage)}...", err=True)
 
 
-def _bars(tracker: Tracker) -> "Table":
+def _bars(stages: list[Stage]) -> "Table":
     from rich.progress_bar import ProgressBar
     from rich.table import Table
     from rich.text import Text
 
-    table, stages = Table.grid(padding=(0, 1)), tracker.stages[-_STAGES_SHOWN:]
+    table = Table.grid(padding=(0, 1))
     for stage, following in zip(stages, [*stages[1:], None], strict=False):
         share = 1.0 if following else stage.share
         seconds = int((following.began if following else time.monotonic()) - stage.began)

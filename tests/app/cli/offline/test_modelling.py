@@ -4,6 +4,7 @@ import csv
 import os
 import pty
 import subprocess
+import sys
 from contextlib import nullcontext
 
 import pyarrow.parquet as pq
@@ -136,3 +137,17 @@ def test_a_terminal_shows_progress(sinktrace):
 
     assert process.returncode == 0
     assert "━".encode() in shown
+    assert shown.index(b"Starting") < shown.index(b"Reading")
+
+
+@pytest.mark.parametrize("redirection", ["2>&-", "2>/dev/full"])
+def test_progress_that_cannot_be_written_does_not_stop_the_work(redirection):
+    program = (
+        "from sinktrace.app.cli.common.progress import showing_progress\n"
+        "from sinktrace.models.progress import begin_stage\n"
+        "with showing_progress(or_lines=True): begin_stage('reading')\n"
+        "print('done')"
+    )
+    command = ["sh", "-c", f'"$0" -c "$1" {redirection}', sys.executable, program]
+
+    assert subprocess.run(command, stdout=subprocess.PIPE, timeout=60).stdout == b"done\n"
