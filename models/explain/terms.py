@@ -67,7 +67,9 @@ _MEASURE_TERMS = {
         "payees and place in the network. 0 is the most alike. It does not mean that money stays.",
     ),
     ("depth_before", "depth_after"): Term(
-        "Chain", "Accounts of which each pays the next. Its length is the number of those steps."
+        "Chain",
+        "Accounts of which each pays the next. Its length is the number of those steps. Accounts "
+        "that can all reach each other count as one, so steps among them add nothing.",
     ),
     ("origin_distance",): Term("Origin", "An account that nobody pays. A step is one payment."),
     ("end_distance",): Term(

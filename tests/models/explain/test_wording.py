@@ -184,3 +184,9 @@ def test_a_reason_of_the_first_release_gets_the_meaning_that_it_had():
 
     assert "80-100% of the account's last receipt" in relay.meaning
     assert steps.name == "Two steps away"
+
+
+def test_a_chain_of_no_steps_from_a_busy_account_is_explained():
+    [chain] = terms_of([{"factor": "own:depth_after"}])
+
+    assert "can all reach each other count as one" in chain.meaning
