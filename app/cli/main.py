@@ -19,6 +19,8 @@ def main() -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     # PyTorch then puts large tensors on huge pages.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # glibc would keep what each thread frees for that thread alone: a tenth of a scorer's peak.
+    os.environ.setdefault("MALLOC_ARENA_MAX", "1")
     spare_full_collections()
     # A caller that is more than a script's top line may have work of its own left.
     is_short = sys._getframe(1).f_back is None and not _SHORT_COMMANDS.isdisjoint(sys.argv[1:2])

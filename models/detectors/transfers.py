@@ -77,12 +77,13 @@ class Transfers:
     def of_transfers(self, view: View) -> Array:
         """(edges,) float32 log-odds, not yet calibrated."""
         if self not in view.worked_out:
-            device, edges = view.adjacency.device, np.arange(view.graph.edge_count, dtype=np.int32)
             with portion(0.5):
                 table = self.table(view)
+            device, edges = view.adjacency.device, np.arange(view.graph.edge_count, dtype=np.int32)
             with portion(0.35):
                 log_odds = margins(self.first, table.columns, edges, device)
             likely = edges[log_odds >= self.settings.screen]
+            del edges
             with portion(0.02):
                 columns = table.around(expit(log_odds))
             with portion(0.13):

@@ -47,7 +47,9 @@ class TransferTable:
         del whole
         if one_off is None:
             given = narrowed if inputs.uses_times else None
-            measured = Measured(_bare(graph, self._once), inputs, view.adjacency.device, given)
+            measured = Measured(
+                _bare(graph, self._once, given), inputs, view.adjacency.device, given
+            )
             one_off = measured.table(measures).cpu().numpy()
             del measured
         self.one_off = one_off
@@ -138,7 +140,8 @@ class TransferTable:
         return ticks(self.graph.time.take(edges))
 
 
-def _bare(graph: Graph, kept: Array) -> Graph:
+def _bare(graph: Graph, kept: Array, timeline: Timeline | None) -> Graph:
     """The `kept` edges, with no more than measures read beside their timeline."""
-    amount = None if graph.amount is None else graph.amount[kept]
+    has_amounts = timeline is not None and timeline.has_all
+    amount = None if graph.amount is None or has_amounts else graph.amount[kept]
     return Graph(graph.ids, graph.source[kept], graph.target[kept], amount)
