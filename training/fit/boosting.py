@@ -31,7 +31,7 @@ MOST_WEAK, WEAK_WEIGHT = 20_000, 0.1
 TRANSFER_ROUNDS, TRANSFER_STEP = 240, 0.1
 _TRANSFERS_BINNED = 4000
 # The accounts' bins are found in a sample only where there are many.
-MANY_ACCOUNTS, _ACCOUNTS_BINNED = 70_000, 10_000
+MANY_ACCOUNTS, _ACCOUNTS_BINNED = 100_000, 10_000
 # Shallow, as there are few schemes to learn from.
 # The start is fixed, as a fold may hold one class alone.
 TRANSFER_PARAMETERS = PARAMETERS | {
