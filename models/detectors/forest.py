@@ -145,7 +145,9 @@ class Forest:
             else:
                 _add_trees(self.nodes, self._checked(columns(block)), found[block])
 
-        on_all_cores(predict, row_blocks(count, ROWS_PER_BLOCK))
+        # A GPU's blocks are scaled up, but every core holds one in the machine's own memory.
+        size = ROWS_PER_BLOCK // 8 if device.type == "cuda" else ROWS_PER_BLOCK
+        on_all_cores(predict, row_blocks(count, size))
         return found
 
     def shares(self, rows: Array, device: torch.device) -> Array:

@@ -7,7 +7,7 @@ from sinktrace.models.graph.adjacency import Neighbours
 from sinktrace.models.graph.neighbours.summing import weighted_sums
 
 DAMPING = 0.85
-# Fixed, so that no other component decides when a node stops. 0.85 ** 104 is below 1e-7.
+# Fixed, so that every node sums as many terms, whatever else is in the batch. 0.85 ** 104 < 1e-7.
 PAGERANK_ROUNDS = 104
 ROUNDS_BETWEEN_DROPS = 4
 # A rate that is this steady puts a node's sum within a hundredth of float32's last bit.
