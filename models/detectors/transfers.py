@@ -99,8 +99,10 @@ class Transfers:
         return scores
 
     def log_odds(self, view: View) -> Tensor:
-        highest = highest_of_each_node(view.graph, self.of_transfers(view), self.settings.floor)
-        return view.adjacency.tensor(highest)
+        if (key := (self, "nodes")) not in view.worked_out:
+            log_odds, floor = self.of_transfers(view), self.settings.floor
+            view.worked_out[key] = highest_of_each_node(view.graph, log_odds, floor)
+        return view.adjacency.tensor(view.worked_out[key].copy())
 
     def scopes(self) -> list[Scope]:
         return []

@@ -7,16 +7,39 @@ from sinktrace.models.kernels import kernel
 
 # Runs of this many rows are sorted by insertion, and then merged.
 _SHORT_RUN = 16
+# From this many values, a call to NumPy's sort is quicker than insertion.
+_LONG_RUN = 100
 
 
-def order_within(starts: Array, keys: Array, ties: Array | None = None) -> Array:
+def order_within(starts: Array, keys: Array, ties: Array) -> Array:
     """The stable order by `keys` and then `ties` of each range `starts[n]:starts[n + 1]`.
 
     Both are float64, with no NaN.
     """
     order = np.empty(len(keys), np.int32)
-    _merge_sort(starts, keys, keys if ties is None else ties, order, np.empty_like(order))
+    _merge_sort(starts, keys, ties, order, np.empty_like(order))
     return order
+
+
+def sorted_within(starts: Array, values: Array) -> Array:
+    """A copy of float64 `values`, which hold no NaN, with each range ascending."""
+    values = values.copy()
+    for node in np.flatnonzero(np.diff(starts) >= _LONG_RUN).tolist():
+        values[starts[node] : starts[node + 1]].sort()
+    _insertion_sort(starts, values)
+    return values
+
+
+@kernel
+def _insertion_sort(starts: Array, values: Array) -> None:
+    for node in range(len(starts) - 1):
+        start = starts[node]
+        for row in range(start + 1, starts[node + 1]):
+            at, value = row, values[row]
+            while at > start and value < values[np.uint64(at - 1)]:
+                values[np.uint64(at)] = values[np.uint64(at - 1)]
+                at -= 1
+            values[np.uint64(at)] = value
 
 
 @kernel

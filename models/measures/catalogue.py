@@ -4,7 +4,6 @@ Stored bundles name their measures, so a released name never changes its meaning
 """
 
 from collections.abc import Callable, Collection, Mapping
-from itertools import zip_longest
 from typing import Literal, NamedTuple, TypeAlias
 
 from torch import Tensor
@@ -45,7 +44,6 @@ class Family(NamedTuple):
 
     compute: Callable[[GraphForms], Mapping[str, Array | Tensor]]
     measures: tuple[Measure, ...]
-    reads: Literal["links", "transfers", "both"]
     needs_amounts: bool = False
     needs_times: bool = False
     # Stands in for another family where there are no amounts.
@@ -74,7 +72,6 @@ _BOUNDED = " (outside dense cores)"
 FAMILIES = {
     "degrees": Family(
         compute=lambda forms: structure.measure_degrees(forms.adjacency),
-        reads="links",
         measures=(
             Measure("payers", "number of payers"),
             Measure("payees", "number of payees"),
@@ -85,14 +82,12 @@ FAMILIES = {
         compute=lambda forms: {
             "pagerank": pagerank_mass(forms.adjacency.payers, forms.adjacency.payees)
         },
-        reads="links",
         measures=(Measure("pagerank", "pull on upstream money (PageRank)"),),
     ),
     "clustering": Family(
         compute=lambda forms: {
             "clustering": structure.clustering_coefficient(forms.adjacency, forms.triangles)
         },
-        reads="links",
         paper_only=True,
         measures=(Measure("clustering", _CLUSTERING, "share"),),
     ),
@@ -102,12 +97,10 @@ FAMILIES = {
                 forms.adjacency, forms.bounded_triangles
             )
         },
-        reads="links",
         measures=(Measure("bounded_clustering", _CLUSTERING + _BOUNDED, "share"),),
     ),
     "depths": Family(
         compute=lambda forms: chains.measure_depths(forms.adjacency, forms.rings),
-        reads="links",
         measures=(
             Measure("depth_before", "length of the longest chain leading in (counted to 8)"),
             Measure("depth_after", "length of the longest chain leading out (counted to 8)"),
@@ -120,17 +113,14 @@ FAMILIES = {
         compute=lambda forms: {
             "reverse_pagerank": pagerank_mass(forms.adjacency.payees, forms.adjacency.payers)
         },
-        reads="links",
         measures=(Measure("reverse_pagerank", "spread of money downstream (reverse PageRank)"),),
     ),
     "rings": Family(
         compute=lambda forms: chains.measure_rings(forms.rings),
-        reads="links",
         measures=(Measure("ring_size", "size of the ring that money can go round"),),
     ),
     "peeling": Family(
         compute=lambda forms: chains.measure_peeling(forms.adjacency),
-        reads="links",
         measures=(
             Measure("peel_length", "length of the peel chain (counted to 8)"),
             Measure("peel_position", "place along the peel chain (counted to 8)"),
@@ -138,7 +128,6 @@ FAMILIES = {
     ),
     "motifs": Family(
         compute=lambda forms: motifs.measure_motifs(forms.adjacency),
-        reads="links",
         measures=(
             Measure("reach_in", "number of parties two steps upstream"),
             Measure("reach_out", "number of parties two steps downstream"),
@@ -152,12 +141,10 @@ FAMILIES = {
     ),
     "counts": Family(
         compute=lambda forms: amounts.measure_counts(forms.graph),
-        reads="transfers",
         measures=_sides("transfers", "number of {}s"),
     ),
     "amounts": Family(
         compute=lambda forms: amounts.measure_amounts(forms.graph, forms.timeline),
-        reads="transfers",
         needs_amounts=True,
         measures=(
             *_sides("total", "total of {}s", "amount"),
@@ -174,7 +161,6 @@ FAMILIES = {
     ),
     "timing": Family(
         compute=lambda forms: timing.measure_timing(forms.timeline, forms.soon),
-        reads="transfers",
         needs_times=True,
         measures=(
             *_sides("span", "time from first to last {}", "duration"),
@@ -192,13 +178,11 @@ FAMILIES = {
                 forms.timeline, forms.bounded_triangles
             )
         },
-        reads="both",
         needs_times=True,
         measures=(Measure("bounded_timed_cycles", _TIMED_CYCLES + _BOUNDED),),
     ),
     "relays": Family(
         compute=lambda forms: relays.measure_relays(forms.timeline, forms.soon),
-        reads="transfers",
         needs_amounts=True,
         needs_times=True,
         measures=(
@@ -225,7 +209,6 @@ FAMILIES = {
     ),
     "waits": Family(
         compute=lambda forms: relays.measure_waits(forms.timeline),
-        reads="transfers",
         needs_times=True,
         for_no_amounts=True,
         measures=(
@@ -239,14 +222,12 @@ FAMILIES = {
     ),
     "released cycles": Family(
         compute=lambda forms: released.measure_cycles(forms.timeline, forms.triangles),
-        reads="both",
         needs_times=True,
         retired=True,
         measures=(Measure("timed_cycles", _TIMED_CYCLES),),
     ),
     "released delays": Family(
         compute=lambda forms: released.measure_delays(forms.timeline),
-        reads="transfers",
         needs_times=True,
         retired=True,
         measures=(
@@ -260,7 +241,6 @@ FAMILIES = {
     ),
     "released matches": Family(
         compute=lambda forms: released.measure_matches(forms.timeline, forms.soon),
-        reads="transfers",
         needs_amounts=True,
         needs_times=True,
         retired=True,
@@ -295,9 +275,8 @@ def measures_for(inputs: InputSchema) -> tuple[str, ...]:
 
 
 def in_working_order(families: Collection[str]) -> list[str]:
-    """One that reads the links and one that reads the transfers in turn, and then the rest."""
-    links, transfers, both = (
-        [name for name in families if FAMILIES[name].reads == read]
-        for read in ("links", "transfers", "both")
-    )
-    return [name for pair in zip_longest(links, transfers) for name in pair if name] + both
+    """For cores that each take the next. The first two make the sparse rows and the timeline side
+    by side, and the longest come early. The last fills every core, and takes the most memory."""
+    first = ("motifs", "amounts", "pagerank", "bounded clustering", "reverse pagerank", "cycles")
+    place = {name: at - len(first) for at, name in enumerate(first)} | {"relays": 1}
+    return sorted(families, key=lambda name: place.get(name, 0))

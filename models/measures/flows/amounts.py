@@ -4,7 +4,7 @@ import numpy as np
 
 from sinktrace.models.graph import Array, Graph
 from sinktrace.models.graph.groups import ratio, sum_within
-from sinktrace.models.graph.sorting import order_within
+from sinktrace.models.graph.sorting import sorted_within
 from sinktrace.models.graph.timeline import UNKNOWN_AMOUNT, Postings, Timeline
 from sinktrace.models.kernels import kernel
 
@@ -39,7 +39,7 @@ def _amounts(receipts: Postings, payments: Postings) -> dict[str, Array]:
     found: dict[str, Array] = {}
     for side, postings in (("in", receipts), ("out", payments)):
         starts, values = postings.starts, postings.amount
-        values = values.take(order_within(starts, values))
+        values = sorted_within(starts, values)
         if not (known := values != UNKNOWN_AMOUNT).all():
             starts, values = np.append(0, known.cumsum())[starts], values[known]
         total = sum_within(starts, values)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sinktrace.models.graph import timeline as module
-from sinktrace.models.graph.sorting import order_within
+from sinktrace.models.graph.sorting import order_within, sorted_within
 from sinktrace.models.graph.timeline import Timeline
 from sinktrace.models.measures.catalogue import MEASURES
 from sinktrace.models.measures.table import Measured
@@ -33,7 +33,7 @@ def test_each_range_is_sorted_as_a_stable_sort_would():
     starts = np.cumsum([0, *counts])
 
     assert order_within(starts, keys, ties).tolist() == np.lexsort((ties, keys, owner)).tolist()
-    assert order_within(starts, keys).tolist() == np.lexsort((keys, owner)).tolist()
+    assert sorted_within(starts, keys).tolist() == keys[np.lexsort((keys, owner))].tolist()
 
 
 @pytest.mark.parametrize("is_one_moment", [False, True])
