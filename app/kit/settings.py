@@ -3,6 +3,7 @@
 from ipaddress import ip_network
 from pathlib import Path
 from typing import Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import Field, PositiveInt, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -21,6 +22,7 @@ class Settings(BaseSettings):
     storage_url: str | None = Field(default=None, repr=False)
     device: Literal["auto", "cpu", "cuda"] = "auto"
     trusted_proxies: str = "127.0.0.1,::1"
+    public_url: str = ""
 
     max_upload_bytes: PositiveInt = 16 * 2**30
     max_upload_files: PositiveInt = 1000
@@ -54,6 +56,18 @@ class Settings(BaseSettings):
     def _addresses(cls, given: str) -> str:
         """uvicorn would pass over a mistyped address in silence."""
         return ",".join(str(ip_network(each.strip())) for each in given.split(","))
+
+    @field_validator("public_url")
+    @classmethod
+    def _origin(cls, given: str) -> str:
+        """Where people and other systems reach the service, whose paths start at the root."""
+        url = urlsplit(given)
+        origin = f"{url.scheme}://{url.netloc}"
+        if given and not (url.scheme in ("http", "https") and url.hostname):
+            raise ValueError("it must be like https://sinktrace.example.com")
+        if given and (given.rstrip("/").lower() != origin.lower() or url.username):
+            raise ValueError("it must hold only a scheme, a host and a port")
+        return given and origin
 
     @classmethod
     def from_environment(cls) -> Self:
