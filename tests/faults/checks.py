@@ -1,14 +1,17 @@
 """What must hold after every fault."""
 
+import json
 from collections import Counter
 
 from sqlalchemy import select
 
-from sinktrace.app.alerts.tables import Decision, Flag
+from sinktrace.app.alerts.tables import UNRESOLVED, Action, Alert, Decision, Flag, Hit, Origin
 from sinktrace.app.audit.verify import verify
 from sinktrace.app.batches.tables import Batch
+from sinktrace.app.cases.tables import Case
 from sinktrace.app.kit.audit.tables import AuditEntry
 from sinktrace.app.kit.database import new_id
+from sinktrace.app.ledgers.tables import LedgerUpload, UploadStatus
 from tests.app.harness import CHAIN, eventually, refusal
 
 
@@ -37,6 +40,13 @@ def new_alerts(service, count):
     return service.admin.alerts(batch)[:count]
 
 
+def assert_same(found, expected):
+    """The same things as often, in any order."""
+    found, expected = Counter(found), Counter(expected)
+    extra, lost = list(found - expected), list(expected - found)
+    assert found == expected, f"{len(extra)} extra: {extra[:5]}, {len(lost)} lost: {lost[:5]}"
+
+
 def assert_nothing_lost_or_doubled(service):
     eventually(service.is_idle)
     with service.context.database.read() as session:
@@ -49,12 +59,26 @@ def assert_nothing_lost_or_doubled(service):
 
         assert verify(session).intact
         batches = session.scalars(select(Batch)).all()
-        assert logged("batch.upload") - logged("batch.delete") == counted(Batch.id)
+        assert_same(counted(Batch.id), logged("batch.upload") - logged("batch.delete"))
         done = [batch for batch in batches if batch.status == "done"]
-        queues = {batch.id: batch.summary["queue_size"] for batch in done}
-        assert counted(Flag.batch_id, Flag.batch_id.in_(counted(Batch.id))) == queues
-        assert logged("alert.close") == counted(Decision.alert_id)
-        assert set(counted(Decision.alert_id).values()) <= {1}
+        queues = Counter({batch.id: batch.summary["queue_size"] for batch in done})
+        queued = Flag.batch_id.in_(counted(Batch.id)), Flag.origin == Origin.QUEUE
+        assert_same(counted(Flag.batch_id, *queued), queues)
+        for action in Action:
+            decided = counted(Decision.alert_id, Decision.action == action)
+            assert_same(decided, logged(f"alert.{action}"))
+            assert_same(decided, set(decided))
+
+        unresolved = counted(Alert.node_key, Alert.status.in_(UNRESOLVED))
+        assert_same(unresolved, set(unresolved))
+        assert_same(counted(Alert.id), {*counted(Flag.alert_id), *counted(Hit.alert_id)})
+        assert_same(counted(Case.id, Case.merged_into.is_(None)), set(counted(Alert.case_id)))
+
+        added = counted(LedgerUpload.id, LedgerUpload.status != UploadStatus.WAITING)
+        additions = session.scalars(select(AuditEntry.details).filter_by(action="ledger.add"))
+        assert_same((json.loads(details)["id"] for details in additions), added)
+        for action in ("batch.thin", "screening.done"):
+            assert_same(logged(action), set(logged(action)))
 
     def stored():
         return {key.split("/")[1] for key in service.context.storage.list_keys("batches")}
