@@ -35,6 +35,7 @@ from sinktrace.app.feeds.pages import ledgers as ledger_pages
 from sinktrace.app.feeds.pages import loads as load_pages
 from sinktrace.app.keeping import endpoints as keeping
 from sinktrace.app.keeping import pages as keeping_pages
+from sinktrace.app.kit.audit.view_log import ViewLog
 from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.jobs.queue import JobQueue
 from sinktrace.app.monitoring import endpoints as monitoring
@@ -191,6 +192,7 @@ def create_app(context: Context) -> FastAPI:
     )
     app.state.context = context
     app.state.jobs = JobQueue(context.database)
+    app.state.views = ViewLog(context.database)
     for router in API_ROUTERS:
         checks = [Depends(refuse_unknown_parameters)]
         app.include_router(router, dependencies=checks, responses=problems(422, 503, 507))

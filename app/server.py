@@ -51,8 +51,9 @@ def serve(settings: Settings, listener: socket.socket, with_worker: bool = True)
     """Serve until SIGINT or SIGTERM."""
     _allow_more_open_files()
     with listener, open_context(settings) as context:
+        app = create_app(context)
         config = uvicorn.Config(
-            create_app(context),
+            app,
             http=protocol_with_timeout(settings.request_timeout_seconds),
             # Clients reuse an idle connection for 5 s, which is also when uvicorn would close it.
             timeout_keep_alive=math.ceil(settings.request_timeout_seconds),
@@ -78,6 +79,7 @@ def serve(settings: Settings, listener: socket.socket, with_worker: bool = True)
             server.run([listener])
         finally:
             server.should_exit = True
+            app.state.views.close()
             if with_worker:
                 keeper.join()
     if keeper.refused:

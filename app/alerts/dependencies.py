@@ -1,6 +1,6 @@
 """What the routes of this feature, and of those above it, can ask for."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Path, Query
 
@@ -12,7 +12,7 @@ from sinktrace.app.batches.dependencies import DoneBatch, NodeId
 from sinktrace.app.batches.files.graph import Direction
 from sinktrace.app.batches.files.results import ResultFiles
 from sinktrace.app.kit.roles import Caller, Permission
-from sinktrace.app.web.dependencies import AppContext
+from sinktrace.app.web.dependencies import AppContext, Shown
 
 AlertReader = Annotated[Caller, requires(Permission.READ_ALERTS)]
 Reviewer = Annotated[Caller, requires(Permission.REVIEW_ALERTS)]
@@ -23,16 +23,26 @@ Number = Annotated[int, Path(ge=1, lt=2**31, description="Its `number`.")]
 Clearer = Annotated[Caller, requires(Permission.CLEAR_PARTIES)]
 
 
-def _surroundings(
-    context: AppContext, _: AlertReader, batch: DoneBatch, node_id: NodeId
-) -> Surroundings:
-    return Surroundings(context, batch, ResultFiles(context, batch.id).node(node_id)["rank"])
+def _node(context: AppContext, _: AlertReader, batch: DoneBatch, node_id: NodeId) -> dict[str, Any]:
+    return ResultFiles(context, batch.id).node(node_id)
 
 
-def _marked(
-    context: AppContext, _: AlertReader, batch: DoneBatch, node_id: NodeId
-) -> MarkedTransfers:
-    node = ResultFiles(context, batch.id).node(node_id)
+AskedNode = Annotated[dict[str, Any], Depends(_node)]
+
+
+def _viewed_node(shown: Shown, node: AskedNode, node_id: NodeId) -> dict[str, Any]:
+    shown.account(node["id"], node_id)
+    return node
+
+
+ViewedNode = Annotated[dict[str, Any], Depends(_viewed_node)]
+
+
+def _surroundings(context: AppContext, node: AskedNode, batch: DoneBatch) -> Surroundings:
+    return Surroundings(context, batch, node["rank"])
+
+
+def _marked(context: AppContext, node: AskedNode, batch: DoneBatch) -> MarkedTransfers:
     with context.database.read() as session:
         return marked_transfers(context, session, batch, node["id"], node["rank"])
 

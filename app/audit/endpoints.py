@@ -7,7 +7,7 @@ from sinktrace.app.audit.dependencies import Auditor, KeptHead, PagedFilter
 from sinktrace.app.audit.entries import EntryPage, list_entries
 from sinktrace.app.audit.export import export_entries
 from sinktrace.app.audit.verify import Verification, verify
-from sinktrace.app.web.dependencies import AppContext
+from sinktrace.app.web.dependencies import AppContext, Views
 from sinktrace.app.web.downloads import Bom, file_responses
 from sinktrace.app.web.paging import Page
 from sinktrace.app.web.problems import problems
@@ -24,15 +24,20 @@ class AuditQuery(PagedFilter):
 
 @router.get("/audit", response_model=EntryPage, responses=file_responses("csv"))
 def list_audit_entries(
-    request: Request, context: AppContext, caller: Auditor, query: Annotated[AuditQuery, Query()]
+    request: Request,
+    context: AppContext,
+    views: Views,
+    caller: Auditor,
+    query: Annotated[AuditQuery, Query()],
 ) -> EntryPage | Response:
-    """Who did what, and when."""
+    """Who did or viewed what, and when."""
+    waiting = views.catch_up()
     if query.format == "csv":
         return export_entries(context, caller, query, query.bom)
     with context.database.read() as session:
         total, items = list_entries(session, query, query.offset, query.limit)
     following = Page(request, query.offset, query.limit).next_url(total)
-    return EntryPage(total=total, items=items, next=following)
+    return EntryPage(total=total, items=items, next=following, views_waiting=waiting)
 
 
 @router.get("/audit/verify")

@@ -39,8 +39,12 @@ class Entry(BaseModel):
 
 class EntryPage(BaseModel):
     total: int = Field(examples=[1])
-    items: list[Entry] = Field(description="Newest first.")
+    items: list[Entry] = Field(description="The last written first.")
     next: str | None = Field(description="The next page's URL, or null.", examples=[None])
+    views_waiting: int = Field(
+        description="Views that this web process could not write yet, as when the disk is full.",
+        examples=[0],
+    )
 
 
 def list_entries(

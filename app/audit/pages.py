@@ -6,7 +6,7 @@ from sinktrace.app.audit.dependencies import Auditor, KeptHead, PagedFilter
 from sinktrace.app.audit.entries import list_actions, list_entries
 from sinktrace.app.audit.verify import verify
 from sinktrace.app.kit.audit.index import NAMING_DETAILS
-from sinktrace.app.web.dependencies import AppContext
+from sinktrace.app.web.dependencies import AppContext, Views
 from sinktrace.app.web.rendering import page_router, render
 from sinktrace.models.errors import InputError
 
@@ -15,11 +15,21 @@ router = page_router()
 
 @router.get("/audit")
 def audit_page(
-    request: Request, context: AppContext, _: Auditor, wanted: Annotated[PagedFilter, Query()]
+    request: Request,
+    context: AppContext,
+    views: Views,
+    _: Auditor,
+    wanted: Annotated[PagedFilter, Query()],
 ) -> Response:
+    waiting = views.catch_up()
     with context.database.read() as session:
         total, entries = list_entries(session, wanted, wanted.offset, wanted.limit)
-        values = {"entries": entries, "total": total, "actions": list_actions(session)}
+        values = {
+            "entries": entries,
+            "total": total,
+            "waiting": waiting,
+            "actions": list_actions(session),
+        }
     return render(request, "audit.html", 200, wanted=wanted, kinds=NAMING_DETAILS, **values)
 
 

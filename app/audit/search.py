@@ -1,17 +1,20 @@
 """Which entries a search finds."""
 
+from collections.abc import Callable
 from datetime import UTC, date, datetime, time
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import ColumnElement, Select, exists, func, select
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy.orm import Mapped, Session, aliased
 
 from sinktrace.app.access.credentials import folded
 from sinktrace.app.access.keys import actors_of
 from sinktrace.app.audit.events import WhichAlertsHasAccount, WhichCasesHasAccount
 from sinktrace.app.kit.audit.index import ACCOUNT, subject_kind, term_value
 from sinktrace.app.kit.audit.tables import AuditEntry, AuditTerm
-from sinktrace.app.kit.database import escape
+from sinktrace.app.kit.audit.views import VIEW
+from sinktrace.app.kit.database import escape, unescape
 from sinktrace.app.kit.events import ask
 from sinktrace.ingest.values.ids import normalise_id
 from sinktrace.models.errors import InputError
@@ -30,7 +33,10 @@ class EntryFilter(BaseModel):
         description="What was done to this, or names it: a batch's id, a model's version, a "
         "person, or a kind and an id, as `case:7` or `clearance:7`. A bare number is an alert's.",
     )
-    account: str = Field("", description="The alerts, cases and clearances of this id.")
+    account: str = Field("", description="The views, alerts, cases and clearances of this id.")
+    views: Literal["", "without", "only"] = Field(
+        "", description="Leaves out the entries of who viewed what, or all the others."
+    )
     since: str = Field("", description=f"From this moment on: {_TIME}.")
     until: str = Field("", description=f"Up to this moment, or to the end of this day: {_TIME}.")
 
@@ -45,6 +51,9 @@ def matching(session: Session, wanted: EntryFilter) -> Select[int]:
         query = query.where(AuditEntry.actor.in_(map(escape, actors_of(session, wanted.actor))))
     if wanted.action:
         query = query.where(AuditEntry.action == escape(wanted.action))
+    if wanted.views:
+        is_view = AuditEntry.action.endswith(VIEW)
+        query = query.where(is_view if wanted.views == "only" else ~is_view)
     if wanted.subject:
         query = query.where(_indexed(_about_subject(escape(wanted.subject), wanted.action)))
     if wanted.account:
@@ -71,12 +80,23 @@ def _term(kind: str, *names: str) -> ColumnElement[bool]:
     return (AuditTerm.kind == kind) & AuditTerm.value.in_(term_value(kind, name) for name in names)
 
 
+def _of_entry(fits: Callable[[Mapped[str]], ColumnElement[bool]]) -> ColumnElement[bool]:
+    """Whether the action of a term's entry fits."""
+    entry = aliased(AuditEntry)
+    return exists().where(entry.number == AuditTerm.number, fits(entry.action))
+
+
 def _about_subject(subject: str, action: str) -> ColumnElement[bool]:
     bare = AuditTerm.value == subject
     bare &= AuditTerm.kind.not_in(sorted({"case", "clearance"} - {subject_kind(action)}))
+    if not subject.isdecimal() or subject_kind(action) == ACCOUNT:
+        viewed = _of_entry(lambda action: action == ACCOUNT + VIEW)
+        bare |= _term(ACCOUNT, normalise_id(unescape(subject))) & viewed
     kind, _, name = subject.partition(":")
     if not name:
         return bare | _term("person", folded(subject))
+    if kind == ACCOUNT:
+        name = normalise_id(unescape(name))
     return bare | _term(kind, folded(name) if kind == "person" else name)
 
 
@@ -84,8 +104,8 @@ def _about_account(session: Session, node_id: str) -> ColumnElement[bool]:
     [alerts] = ask(session, WhichAlertsHasAccount(node_id))
     [cases] = ask(session, WhichCasesHasAccount(node_id))
     # Decisions on a case's other accounts name it too, and are none of this one's.
-    entry = aliased(AuditEntry)
-    of_case = exists().where(entry.number == AuditTerm.number, entry.action.startswith("case."))
+    # A case's view names the accounts that it showed.
+    of_case = _of_entry(lambda action: action.startswith("case.") & ~action.endswith(VIEW))
     own = _term(ACCOUNT, node_id) | _term("alert", *map(str, alerts))
     return _indexed(own | (_term("case", *map(str, cases)) & of_case))
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
+from typing import Any, Self
 
 from pydantic_core import from_json
 from sqlalchemy import Text, cast, func, select, update
@@ -17,6 +17,7 @@ from sinktrace.app.alerts.tables import Alert, Comment, Flag, lock_alerts
 from sinktrace.app.cases.tables import Case, CaseEntry
 from sinktrace.app.explanations.tables import Explanation
 from sinktrace.app.kit.audit.log import record
+from sinktrace.app.kit.audit.views import Showing
 from sinktrace.app.kit.bulk import among
 from sinktrace.app.kit.errors import ConflictError, NotFoundError
 from sinktrace.app.kit.roles import Caller
@@ -80,6 +81,10 @@ class FoundCase:
         alerts = sorted((each.id, each.version, each.is_cleared) for each in self.alerts)
         state = repr((self.entries, self.row.assignee, alerts))
         return hashlib.blake2b(state.encode(), digest_size=8).hexdigest()
+
+    def note_in(self, shown: Showing) -> Self:
+        shown.case(self.row.id, (each.node_id for each in self.alerts))
+        return self
 
     def check_revision(self, seen: str) -> None:
         if seen != self.revision:

@@ -8,7 +8,7 @@ from sinktrace.app.explanations import service
 from sinktrace.app.explanations.schemas import NodeExplanation
 from sinktrace.app.kit.jobs.tables import Status
 from sinktrace.app.kit.roles import Caller, Permission
-from sinktrace.app.web.dependencies import AppContext, Jobs
+from sinktrace.app.web.dependencies import AppContext, Jobs, Shown
 from sinktrace.app.web.problems import problems
 
 router = APIRouter(
@@ -29,6 +29,7 @@ def request_explanation(
     batch_id: BatchId,
     node_id: NodeId,
     response: Response,
+    shown: Shown,
 ) -> NodeExplanation:
     """Ask for the reasons behind any node's score.
 
@@ -36,13 +37,16 @@ def request_explanation(
     is `done`.
     """
     explanation = service.request_explanation(context, jobs, caller, batch_id, node_id)
+    shown.account(explanation.id, node_id)
     response.status_code = 200 if explanation.status == Status.DONE else 202
     return explanation
 
 
 @router.get("")
 def get_explanation(
-    context: AppContext, caller: BatchReader, batch_id: BatchId, node_id: NodeId
+    context: AppContext, caller: BatchReader, shown: Shown, batch_id: BatchId, node_id: NodeId
 ) -> NodeExplanation:
     """The explanation of a node that is in the queue, or that has been asked for."""
-    return service.find_explanation(context, caller, batch_id, node_id)
+    explanation = service.find_explanation(context, caller, batch_id, node_id)
+    shown.account(explanation.id, node_id)
+    return explanation

@@ -14,7 +14,7 @@ from sinktrace.app.monitoring.schemas import (
     SampleRequest,
 )
 from sinktrace.app.registry.dependencies import ModelReader
-from sinktrace.app.web.dependencies import AppContext
+from sinktrace.app.web.dependencies import AppContext, Shown
 from sinktrace.app.web.paging import Paging
 from sinktrace.app.web.problems import problems
 
@@ -43,6 +43,7 @@ def get_batch_health(
 def draw_sample(
     context: AppContext,
     caller: Sampler,
+    shown: Shown,
     batch_id: BatchId,
     wanted: Annotated[SampleRequest, Body(default_factory=SampleRequest)],
 ) -> SampleDetail:
@@ -51,14 +52,17 @@ def draw_sample(
     A batch has one sample. A larger size adds to it, and any other changes nothing.
     """
     samples.draw_sample(context, caller, batch_id, wanted)
-    return get_sample(context, caller, batch_id)
+    return get_sample(context, caller, shown, batch_id)
 
 
 @router.get("/{batch_id}/sample", responses=problems(404, 409))
-def get_sample(context: AppContext, caller: ModelReader, batch_id: BatchId) -> SampleDetail:
+def get_sample(
+    context: AppContext, caller: ModelReader, shown: Shown, batch_id: BatchId
+) -> SampleDetail:
     """The sampled nodes with their alerts, and the estimate of what the queue misses."""
     with context.database.read() as session:
         sample = samples.sample_of(session, find_done_batch(session, caller, batch_id))
     if sample is None:
         raise NotFoundError("No sample has been drawn from this batch. POST to this URL.")
+    shown.part_of("batch", batch_id, "sample")
     return sample

@@ -9,7 +9,7 @@ from sinktrace.app.access.guard import requires
 from sinktrace.app.kit.roles import Caller, Permission
 from sinktrace.app.operations.metrics import ServiceMetrics
 from sinktrace.app.operations.requests import REQUEST_METRICS
-from sinktrace.app.web.dependencies import AppContext
+from sinktrace.app.web.dependencies import AppContext, Views
 from sinktrace.app.web.problems import problems
 
 router = APIRouter()
@@ -30,7 +30,7 @@ def get_readiness(context: AppContext) -> Readiness:
 
 @router.get("/metrics", include_in_schema=False)
 def get_metrics(
-    context: AppContext, _: Annotated[Caller, requires(Permission.READ_METRICS)]
+    context: AppContext, views: Views, _: Annotated[Caller, requires(Permission.READ_METRICS)]
 ) -> Response:
-    text = generate_latest(ServiceMetrics(context)) + generate_latest(REQUEST_METRICS)
+    text = generate_latest(ServiceMetrics(context, views)) + generate_latest(REQUEST_METRICS)
     return Response(text, media_type=CONTENT_TYPE_LATEST)

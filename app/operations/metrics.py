@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
 
-from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from sinktrace.app.batches.tables import Batch
+from sinktrace.app.kit.audit.view_log import ViewLog
 from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.database import now
 from sinktrace.app.kit.jobs.tables import Heartbeat, Status
@@ -24,8 +25,8 @@ _TIMED_BATCHES = 100
 
 
 class ServiceMetrics(Collector):
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, context: Context, views: ViewLog) -> None:
+        self._context, self._views = context, views
 
     def collect(self) -> Iterator[Metric]:
         settings = self._context.settings
@@ -42,6 +43,10 @@ class ServiceMetrics(Collector):
         disks = {"home": settings.home, "storage": self._context.storage.folder}
         free = {name: shutil.disk_usage(path).free for name, path in disks.items() if path}
         yield _gauge("disk_free_bytes", "Room on the web process's disks.", "disk", free)
+        meaning = "Views that this web process has yet to write to the audit log."
+        yield GaugeMetricFamily("sinktrace_views_waiting", meaning, self._views.waiting)
+        meaning = "Views that this web process only counted, as too many were waiting."
+        yield CounterMetricFamily("sinktrace_views_lost", meaning, self._views.lost)
 
 
 def _jobs(session: Session) -> Iterator[Metric]:

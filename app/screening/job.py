@@ -4,14 +4,15 @@ from datetime import timedelta
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from sqlalchemy import delete, exists, select
+from sqlalchemy import delete, exists, func, select
 from sqlalchemy.orm import Session
 
 from sinktrace.app.batches.events import BatchDone, BatchScored
 from sinktrace.app.batches.service import batch_of_job
 from sinktrace.app.batches.tables import Batch
 from sinktrace.app.kit.audit.log import SERVICE, record
-from sinktrace.app.kit.audit.tables import AuditHead
+from sinktrace.app.kit.audit.tables import AuditEntry
+from sinktrace.app.kit.audit.views import VIEW
 from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.database import now, take_turns
 from sinktrace.app.kit.files.loose_folders import schedule_removal
@@ -99,13 +100,15 @@ def _failed(session: Session, job: ScreeningJob) -> None:
 
 def _keep_up(context: Context, jobs: JobQueue) -> None:
     """Whatever changes a list or a ledger is audited, so an idle service asks for little more than
-    the log's length. The minute is for clearances that run out, and for trying again."""
+    a count of the latest changes. The minute is for clearances that run out, and trying again."""
+    minute = now().replace(second=0, microsecond=0)
+    changes = AuditEntry.at > minute - timedelta(minutes=1), ~AuditEntry.action.endswith(VIEW)
     with context.database.read() as session:
         waiting = select(Screening.id).filter_by(phase=Phase.OPENING).exists()
-        entries, is_opening = session.execute(select(AuditHead.number, waiting)).one()
+        entries, is_opening = session.execute(select(func.count(), waiting).where(*changes)).one()
     if is_opening:
         open_the_rest(context, _OPENING_SECONDS)
-    state = entries, f"{now():%F %R}"
+    state = entries, str(minute)
     if _looked_at.get(context) != state:
         _discard_abandoned(context)
         renew_own_lists(context)

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 from fastapi import Depends
 
 from sinktrace.app.access.guard import requires
+from sinktrace.app.kit.audit.views import Showing
 from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.errors import NotFoundError
+from sinktrace.app.kit.files.names import folded_name
 from sinktrace.app.kit.roles import Caller, Permission
 from sinktrace.app.tracing.asking import TraceQuery, source_asked_for
 from sinktrace.app.tracing.schemas import Trace
@@ -38,6 +40,12 @@ def with_tracer(
 
 
 def run_trace(
-    context: Context, caller: Caller, query: TraceQuery, offset: int, limit: int
+    context: Context, caller: Caller, shown: Showing, query: TraceQuery, offset: int, limit: int
 ) -> Trace:
-    return with_tracer(context, caller, query, lambda tracer: tracer.trace(query, offset, limit))
+    trace = with_tracer(context, caller, query, lambda tracer: tracer.trace(query, offset, limit))
+    if trace.id is None:
+        ends = (end for each in trace.transfers for end in (each.source, each.target))
+        shown.trace(query.batch_id or folded_name(str(query.ledger)), ends, query.reference)
+    else:
+        shown.account(trace.id, query.id)
+    return trace

@@ -6,7 +6,7 @@ from sinktrace.app.kit.audit.log import record
 from sinktrace.app.tracing import exposure
 from sinktrace.app.tracing.dependencies import Asked, Investigator, run_trace, with_tracer
 from sinktrace.app.tracing.schemas import NodeExposure, ScreeningState, Trace
-from sinktrace.app.web.dependencies import AppContext
+from sinktrace.app.web.dependencies import AppContext, Shown
 from sinktrace.app.web.downloads import Bom, file_responses, finished_file
 from sinktrace.app.web.paging import Offset, Page
 from sinktrace.app.web.problems import problems
@@ -28,6 +28,7 @@ def trace_money(
     request: Request,
     context: AppContext,
     caller: Investigator,
+    shown: Shown,
     query: Asked,
     offset: Offset = 0,
     limit: Annotated[int, Query(ge=1, le=200, description="The most items on a page.")] = 20,
@@ -39,7 +40,7 @@ def trace_money(
     It stops at services and cleared parties, by the lists as they are now.
     """
     if format == "json":
-        trace = run_trace(context, caller, query, offset, limit)
+        trace = run_trace(context, caller, shown, query, offset, limit)
         trace.next = Page(request, offset, limit).next_url(trace.total)
         return trace
     table = with_tracer(context, caller, query, lambda tracer: tracer.resting_places(query))
@@ -68,6 +69,7 @@ def get_screening(
 def get_exposure(
     context: AppContext,
     caller: Investigator,
+    shown: Shown,
     screening_id: ScreeningId,
     node_id: Annotated[str | None, Query(alias="id", description="Needed for JSON.")] = None,
     format: Format = "json",
@@ -79,7 +81,8 @@ def get_exposure(
     if (format == "json") == (node_id is None):
         raise InputError("Give `id` for one account as JSON, or `format` for a file of them all.")
     if format == "json":
-        return exposure.exposure_in(context, row, normalise_id(node_id))
+        shown.account(sought := normalise_id(node_id))
+        return exposure.exposure_in(context, row, sought)
     count, tables = exposure.whole_exposure(context, row)
     file = finished_file(context.scratch, f"exposure-{row.id}", format, tables, count, bom)
     with context.database.write() as session:

@@ -10,7 +10,7 @@ from sinktrace.app.kit.jobs.tables import Status
 from sinktrace.app.ledgers.tables import Ledger
 from sinktrace.app.tracing.asking import TraceQuery
 from sinktrace.app.tracing.dependencies import Asked, Investigator, run_trace
-from sinktrace.app.web.dependencies import AppContext
+from sinktrace.app.web.dependencies import AppContext, Shown
 from sinktrace.app.web.paging import Offset
 from sinktrace.app.web.rendering import REFUSALS, page_router, refused_status, render
 
@@ -24,6 +24,7 @@ def trace_page(
     request: Request,
     context: AppContext,
     caller: Investigator,
+    shown: Shown,
     query: Asked,
     offset: Offset = 0,
     within: str = "",
@@ -40,26 +41,26 @@ def trace_page(
         query = _within(query, within)
         if batch := session.get(Batch, query.batch_id) if query.batch_id else None:
             places[f"batch_id={batch.id}"] = _named(batch)
-    shown: dict[str, Any] = {"trace": None, "cause": None}
+    values: dict[str, Any] = {"trace": None, "cause": None}
     status = 200
     if (query.ledger or query.batch_id) and (query.id or query.reference or query.source):
         try:
-            shown["trace"] = run_trace(context, caller, query, offset, _PAGE)
+            values["trace"] = run_trace(context, caller, shown, query, offset, _PAGE)
         except (*REFUSALS, NotFoundError) as error:
-            shown["cause"] = str(error)
+            values["cause"] = str(error)
             status = 404 if isinstance(error, NotFoundError) else refused_status(error)
-    shown |= {"query": query, "places": places, "batch": batch, "offset": offset}
-    return render(request, "trace.html", status, **shown, page_size=_PAGE)
+    values |= {"query": query, "places": places, "batch": batch, "offset": offset}
+    return render(request, "trace.html", status, **values, page_size=_PAGE)
 
 
 @router.get("/trace/summary")
 def trace_part(
-    request: Request, context: AppContext, caller: Investigator, query: Asked
+    request: Request, context: AppContext, caller: Investigator, shown: Shown, query: Asked
 ) -> Response:
     """Both ways in short, for a page of evidence."""
     try:
         traces = [
-            run_trace(context, caller, replace(query, direction=way), 0, _IN_EVIDENCE)
+            run_trace(context, caller, shown, replace(query, direction=way), 0, _IN_EVIDENCE)
             for way in ("out", "in")
         ]
     except (*REFUSALS, NotFoundError, TooManyError) as error:

@@ -25,7 +25,7 @@ from sinktrace.app.trainings import service
 from sinktrace.app.trainings.dependencies import Trainer
 from sinktrace.app.trainings.schemas import TrainingState
 from sinktrace.app.trainings.scoring import model_of, score_upload, why_not_a_batch
-from sinktrace.app.web.dependencies import AppContext, Jobs
+from sinktrace.app.web.dependencies import AppContext, Jobs, Shown
 from sinktrace.app.web.paging import Paging
 from sinktrace.app.web.rendering import REFUSALS, page_router, redirect, refused_status, render
 from sinktrace.ingest.report import ReadReport
@@ -56,13 +56,16 @@ def trainings_page(request: Request, context: AppContext, _: Trainer, page: Pagi
 
 
 @router.get("/trainings/{training_id}")
-def training_page(request: Request, context: AppContext, _: Trainer, training_id: str) -> Response:
-    return _training_page(request, context, training_id)
+def training_page(
+    request: Request, context: AppContext, _: Trainer, shown: Shown, training_id: str
+) -> Response:
+    return _training_page(request, context, shown, training_id)
 
 
 def _training_page(
     request: Request,
     context: Context,
+    shown: Shown,
     training_id: str,
     status: int = 200,
     typed: Fields | None = None,
@@ -73,6 +76,8 @@ def _training_page(
     with context.database.read() as session:
         row = service.find_training(session, training_id)
         state, previews = service.training_state(session, row), previews_of(row)
+        if previews:
+            shown.first_rows("training", row.id)
         report = ReadReport.model_validate(row.read_report) if row.read_report else None
         return render(
             request,
@@ -98,6 +103,7 @@ def resubmit_training_form(
     context: AppContext,
     jobs: Jobs,
     caller: Trainer,
+    shown: Shown,
     training_id: str,
     typed: Annotated[Fields, Depends(typed_fields)],
 ) -> Response:
@@ -109,7 +115,7 @@ def resubmit_training_form(
         again = service.resubmit_training(context, jobs, caller, training_id, options, key)
     except REFUSALS as error:
         status = refused_status(error)
-        return _training_page(request, context, training_id, status, typed, str(error))
+        return _training_page(request, context, shown, training_id, status, typed, str(error))
     return redirect(f"/trainings/{again.id}")
 
 
@@ -119,6 +125,7 @@ def promote_trained_form(
     context: AppContext,
     jobs: Jobs,
     caller: Trainer,
+    shown: Shown,
     training_id: str,
     replaces: Annotated[str, Form()] = "",
     score: Annotated[bool, Form()] = False,
@@ -131,18 +138,23 @@ def promote_trained_form(
         if score:
             return redirect(f"/batches/{score_upload(context, jobs, caller, training_id).id}")
     except ConflictError as error:
-        return _training_page(request, context, training_id, 409, refused=str(error))
+        return _training_page(request, context, shown, training_id, 409, refused=str(error))
     return redirect(f"/trainings/{training.id}")
 
 
 @router.post("/trainings/{training_id}/score")
 def score_upload_form(
-    request: Request, context: AppContext, jobs: Jobs, caller: Trainer, training_id: str
+    request: Request,
+    context: AppContext,
+    jobs: Jobs,
+    caller: Trainer,
+    shown: Shown,
+    training_id: str,
 ) -> Response:
     try:
         return redirect(f"/batches/{score_upload(context, jobs, caller, training_id).id}")
     except ConflictError as error:
-        return _training_page(request, context, training_id, 409, refused=str(error))
+        return _training_page(request, context, shown, training_id, 409, refused=str(error))
 
 
 @router.post("/trainings/{training_id}/cancel")

@@ -21,7 +21,7 @@ from sinktrace.app.watchlists.schemas import (
     Watchlist,
     WatchlistPage,
 )
-from sinktrace.app.web.dependencies import AppContext
+from sinktrace.app.web.dependencies import AppContext, Shown
 from sinktrace.app.web.downloads import Bom, file_responses, finished_file
 from sinktrace.app.web.paging import Paging
 from sinktrace.app.web.problems import problems
@@ -95,6 +95,7 @@ def get_watchlist(version: NamedVersion) -> Watchlist:
 def list_listed_parties(
     context: AppContext,
     caller: ListReader,
+    shown: Shown,
     version: NamedVersion,
     page: Paging,
     q: Sought = "",
@@ -107,6 +108,7 @@ def list_listed_parties(
     """A version's parties as they were read, in order of id."""
     found = finding.searched(parties_of(context, version), q)
     if format == "json":
+        shown.part_of("watchlist", version.name, f"version {version.version}", q)
         items = found.slice(page.offset, page.limit).to_pylist()
         return ListedPartyPage(total=len(found), items=items, next=page.next_url(len(found)))
     name = f"{version.name}-{version.version}"

@@ -13,7 +13,7 @@ from sinktrace.app.watchlists.dependencies import (
 from sinktrace.app.watchlists.fields import checked
 from sinktrace.app.watchlists.files import parties_of
 from sinktrace.app.watchlists.schemas import NewThresholds
-from sinktrace.app.web.dependencies import AppContext
+from sinktrace.app.web.dependencies import AppContext, Shown
 from sinktrace.app.web.paging import Offset
 from sinktrace.app.web.rendering import page_router, redirect, render, url
 
@@ -58,12 +58,14 @@ def watchlist_page(
     request: Request,
     context: AppContext,
     version: NamedVersion,
+    shown: Shown,
     q: Sought = "",
     offset: Offset = 0,
     unchanged: bool = False,
 ) -> Response:
     with context.database.read() as session:
         versions = finding.versions_of(session, version.name, 0, _VERSIONS)
+    shown.part_of("watchlist", version.name, f"version {version.version}", q)
     parties = finding.searched(parties_of(context, version), q)
     return render(
         request,

@@ -1,10 +1,13 @@
 import os
 import subprocess
 from contextlib import closing, suppress
+from datetime import datetime
 
 import pytest
 
-from tests.app.harness import CHAIN, Service, refusal
+from sinktrace.app.kit.database import now
+from tests.app.access.staff import with_key
+from tests.app.harness import CHAIN, Service, eventually, refusal
 from tests.faults.checks import assert_nothing_lost_or_doubled, hold_a_batch, new_alerts, scores
 
 
@@ -36,6 +39,8 @@ def test_a_full_disk_is_a_clear_refusal_and_damages_nothing(small_disk, paper_bu
 
         scorer = service.scorer()
         running, queued = hold_a_batch(service, scorer), client.submit()
+        reader = with_key(service, "analyst")
+        assert client.get("/v1/audit").json()["views_waiting"] == 0
         # Otherwise SQLite would go on in the space that its log already has.
         with closing(service.context.database.engine.raw_connection()) as connection:
             connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -45,8 +50,20 @@ def test_a_full_disk_is_a_clear_refusal_and_damages_nothing(small_disk, paper_bu
         assert "disk is full" in refusal(client.post("/v1/batches", json={"edges": CHAIN}), 507)
         assert "disk is full" in refusal(client.try_deciding(alert, "close", "x" * 10_000), 507)
         assert client.get(f"{done}/queue").status_code == 200
+        assert client.get(f"{done}/scores").status_code == 507
+        before = now()
+        assert reader.get(f"/alerts/{alert['number']}").status_code == 200
+        after, views = now(), f"/v1/audit?actor={reader.name}"
+        unwritten = client.get(views).json()
+        assert unwritten["total"] == 0 and unwritten["views_waiting"] >= 1
+        assert "has not taken them yet" in client.get("/audit").text
+        assert "sinktrace_views_waiting 0.0" not in client.get("/metrics").text
+        service.wait_for_log("Views wait .* disk is full")
 
         (small_disk / "filler").unlink()
+        eventually(lambda: "sinktrace_views_waiting 0.0" in client.get("/metrics").text)
+        [entry] = client.get(views).json()["items"]
+        assert before < datetime.fromisoformat(entry["at"]) < after
         assert scores(service, running) == scores(service, queued) == expected
         assert client.decide(alert)["status"] == "false_positive"
         assert_nothing_lost_or_doubled(service)

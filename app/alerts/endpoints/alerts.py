@@ -15,7 +15,7 @@ from sinktrace.app.batches.files.top_transfers import node_top_transfers
 from sinktrace.app.batches.service import find_batch, find_done_batch
 from sinktrace.app.batches.tables import Batch
 from sinktrace.app.kit.errors import NotFoundError
-from sinktrace.app.web.dependencies import AppContext
+from sinktrace.app.web.dependencies import AppContext, Shown
 from sinktrace.app.web.downloads import Bom, file_responses
 from sinktrace.app.web.paging import Limit, Offset, Page, Paging
 from sinktrace.app.web.problems import problems
@@ -38,12 +38,14 @@ def list_alerts(
     request: Request,
     context: AppContext,
     caller: AlertReader,
+    shown: Shown,
     query: Annotated[AlertQuery, Query()],
 ) -> schemas.AlertPage | Response:
     """The worklist (`status=open`), a batch's queue as work (`batch_id=`), or any other list."""
     with context.database.read() as session:
         batch = find_batch(session, caller, query.batch_id) if query.batch_id else None
         if query.format == "json":
+            shown.listed("alerts", query.q)
             total = listing.count_alerts(session, query)
             items = list(listing.list_alerts(session, query, query.offset, query.limit))
             following = Page(request, query.offset, query.limit).next_url(total)
@@ -54,7 +56,7 @@ def list_alerts(
 
 @router.post("", responses=problems(409))
 def make_alert(
-    context: AppContext, caller: Reviewer, body: schemas.NewAlert
+    context: AppContext, caller: Reviewer, shown: Shown, body: schemas.NewAlert
 ) -> schemas.AlertWithTransfers:
     """Put any node of a done batch up for review. If its id has an unresolved alert, it joins that.
 
@@ -63,13 +65,14 @@ def make_alert(
     with context.database.read() as session:
         batch = find_done_batch(session, caller, body.batch_id)
     node = ResultFiles(context, batch.id).node(body.id)
-    return get_alert(context, caller, records.make_alert(context, caller, batch.id, node))
+    return get_alert(context, caller, shown, records.make_alert(context, caller, batch.id, node))
 
 
 @router.post("/next")
 def take_next_alert(
     context: AppContext,
     caller: Reviewer,
+    shown: Shown,
     batch_id: Annotated[str | None, Query(description="Only from this batch.")] = None,
     sampled: Annotated[bool, Query(description="Only from a sample, cleared or not.")] = False,
 ) -> schemas.AlertWithTransfers:
@@ -81,14 +84,16 @@ def take_next_alert(
     alert = assignment.take_next(context, caller, batch_id, sampled)
     if alert is None:
         raise NotFoundError("No open alert is waiting for somebody to take it.")
-    return get_alert(context, caller, alert.id)
+    return get_alert(context, caller, shown, alert.id)
 
 
 @router.get("/{number}")
-def get_alert(context: AppContext, _: AlertReader, number: Number) -> schemas.AlertWithTransfers:
+def get_alert(
+    context: AppContext, _: AlertReader, shown: Shown, number: Number
+) -> schemas.AlertWithTransfers:
     """An alert with its reasons, top transfers, decisions, comments, and its id's other alerts."""
     with context.database.read() as session:
-        alert = records.read_alert(session, number)
+        alert = records.show_alert(session, shown, number)
         batch, new = session.get(Batch, alert.batch_id or ""), None
         if batch and batch.ledger_id and alert.rank:
             new = marked_transfers(context, session, batch, alert.id, alert.rank).summary
@@ -97,37 +102,41 @@ def get_alert(context: AppContext, _: AlertReader, number: Number) -> schemas.Al
 
 
 @router.get("/{number}/hits")
-def list_hits(context: AppContext, _: AlertReader, number: Number, page: Paging) -> schemas.HitPage:
+def list_hits(
+    context: AppContext, _: AlertReader, shown: Shown, number: Number, page: Paging
+) -> schemas.HitPage:
     """What screenings found against it, each with its transfers or paths."""
     with context.database.read() as session:
-        found = hits_of(session, decisions.find_alert(session, number).id, page.offset, page.limit)
+        alert = decisions.find_alert(session, number)
+        shown.alert(alert.id, alert.node_id, alert.case_id)
+        found = hits_of(session, alert.id, page.offset, page.limit)
     found.next = page.next_url(found.total)
     return found
 
 
 @router.put("/{number}/assignee", responses=problems(409))
 def assign_alert(
-    context: AppContext, caller: Reviewer, number: Number, body: schemas.NewAssignee
+    context: AppContext, caller: Reviewer, shown: Shown, number: Number, body: schemas.NewAssignee
 ) -> schemas.AlertDetail:
     """Take an open alert, or give it back. A supervisor can hand it to anybody who reviews."""
     with context.database.write() as session:
         assignment.assign(session, caller, number, body.assignee, body.revision)
-        return records.read_alert(session, number)
+        return records.show_alert(session, shown, number)
 
 
 @router.post("/{number}/comments", status_code=201)
 def comment_on_alert(
-    context: AppContext, caller: Reviewer, number: Number, body: schemas.NewComment
+    context: AppContext, caller: Reviewer, shown: Shown, number: Number, body: schemas.NewComment
 ) -> schemas.AlertDetail:
     """Add a comment, which can never be changed."""
     with context.database.write() as session:
         decisions.add_comment(session, caller, number, body.text, body.revision)
-        return records.read_alert(session, number)
+        return records.show_alert(session, shown, number)
 
 
 @router.post("/{number}/decisions", status_code=201, responses=problems(409))
 def decide_alert(
-    context: AppContext, caller: Reviewer, number: Number, body: schemas.NewDecision
+    context: AppContext, caller: Reviewer, shown: Shown, number: Number, body: schemas.NewDecision
 ) -> schemas.AlertDetail:
     """`close` an open alert as a false positive, or `escalate` it.
 
@@ -147,4 +156,4 @@ def decide_alert(
             body.revision,
             body.disposition,
         )
-        return records.read_alert(session, number)
+        return records.show_alert(session, shown, number)

@@ -4,7 +4,7 @@ from sinktrace.app.alerts.dependencies import AlertReader, Clearer, Number
 from sinktrace.app.alerts.review import clearances
 from sinktrace.app.alerts.review.known_ids import unknown_ids
 from sinktrace.app.alerts.schemas import ClearancePage, ClearanceState, NewClearance
-from sinktrace.app.web.dependencies import AppContext
+from sinktrace.app.web.dependencies import AppContext, Shown
 from sinktrace.app.web.paging import Paging
 from sinktrace.app.web.problems import problems
 from sinktrace.ingest.values.ids import normalise_id
@@ -13,8 +13,11 @@ router = APIRouter(prefix="/v1/clearances", tags=["Alerts"], responses=problems(
 
 
 @router.get("")
-def list_clearances(context: AppContext, _: AlertReader, page: Paging) -> ClearancePage:
+def list_clearances(
+    context: AppContext, _: AlertReader, shown: Shown, page: Paging
+) -> ClearancePage:
     """The known parties that are cleared, and those that were."""
+    shown.listed("clearances")
     total, items = clearances.list_clearances(context, page.offset, page.limit)
     return ClearancePage(total=total, items=items, next=page.next_url(total))
 

@@ -2,14 +2,21 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 
-from sinktrace.app.alerts.dependencies import AlertReader, Around, Marked, Order
+from sinktrace.app.alerts.dependencies import (
+    AlertReader,
+    Around,
+    AskedNode,
+    Marked,
+    Order,
+    ViewedNode,
+)
 from sinktrace.app.alerts.evidence.export import export_transfers
 from sinktrace.app.alerts.evidence.schemas import SinkPaths, Trail, TransferPage
 from sinktrace.app.alerts.evidence.trail import MOST_LINKS, Pick
 from sinktrace.app.alerts.schemas import RelatedAlerts
 from sinktrace.app.batches.dependencies import DoneBatch, NodeId
 from sinktrace.app.batches.files.graph import Direction
-from sinktrace.app.web.dependencies import AppContext
+from sinktrace.app.web.dependencies import AppContext, Shown
 from sinktrace.app.web.downloads import Bom, file_responses
 from sinktrace.app.web.paging import Paging
 from sinktrace.app.web.problems import problems
@@ -26,6 +33,8 @@ def list_transfers(
     caller: AlertReader,
     batch: DoneBatch,
     node_id: NodeId,
+    node: AskedNode,
+    shown: Shown,
     around: Around,
     marked: Marked,
     order: Order,
@@ -49,6 +58,7 @@ def list_transfers(
         )
     if direction is None:
         raise InputError("Give direction=in or direction=out. Only a file can hold both.")
+    shown.account(node["id"], node_id)
     listed = around.transfers(marked.sides[direction], order, page.offset, page.limit)
     total = listed.totals.count
     return TransferPage(
@@ -58,6 +68,7 @@ def list_transfers(
 
 @router.get("/trail")
 def get_trail(
+    _: ViewedNode,
     around: Around,
     most: Annotated[int, Query(ge=1, le=MOST_LINKS, description="The most on each side.")] = 6,
     pick: Annotated[
@@ -74,7 +85,7 @@ def get_trail(
 
 @router.get("/sink-paths", responses=problems(429))
 def get_sink_paths(
-    context: AppContext, _: AlertReader, batch: DoneBatch, node_id: NodeId
+    context: AppContext, _: ViewedNode, batch: DoneBatch, node_id: NodeId
 ) -> SinkPaths:
     """The three places where most of a node's money came to rest, and three that it came from.
 
@@ -86,7 +97,7 @@ def get_sink_paths(
 
 
 @router.get("/related-alerts")
-def list_related_alerts(context: AppContext, around: Around) -> RelatedAlerts:
+def list_related_alerts(context: AppContext, _: ViewedNode, around: Around) -> RelatedAlerts:
     """The latest alert of each of a node's 200 highest-scoring payers and payees, in any batch."""
     with context.database.read() as session:
         return RelatedAlerts(items=around.related_alerts(session))

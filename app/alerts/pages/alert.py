@@ -15,7 +15,7 @@ from sinktrace.app.alerts.dependencies import AlertReader, Clearer, Number, Revi
 from sinktrace.app.alerts.pages.node import evidence
 from sinktrace.app.alerts.review import assignment, clearances, decisions
 from sinktrace.app.alerts.review.hits import hits_of
-from sinktrace.app.alerts.review.records import read_alert
+from sinktrace.app.alerts.review.records import show_alert
 from sinktrace.app.alerts.review.revisions import check_revision
 from sinktrace.app.alerts.schemas import AlertDetail, FlagState, RevisionText, alert_summary
 from sinktrace.app.alerts.tables import Action, Disposition, Effect
@@ -25,7 +25,7 @@ from sinktrace.app.kit.database import now
 from sinktrace.app.kit.roles import Caller
 from sinktrace.app.tracing.exposure import latest_exposure
 from sinktrace.app.tracing.tables import Screening
-from sinktrace.app.web.dependencies import AppContext
+from sinktrace.app.web.dependencies import AppContext, Shown
 from sinktrace.app.web.paging import Offset
 from sinktrace.app.web.rendering import REFUSALS, page_router, redirect, refused_status, render, url
 
@@ -41,6 +41,7 @@ class AlertForms:
 
     request: Request
     context: AppContext
+    shown: Shown
     number: Number
     batch: str | None = None
     within: str | None = None
@@ -51,7 +52,7 @@ class AlertForms:
     ) -> Response:
         with self.context.database.read() as session:
             alert = decisions.find_alert(session, self.number)
-            detail = read_alert(session, self.number)
+            detail = show_alert(session, self.shown, self.number)
             obstacles = {
                 action: decisions.obstacles(session, caller, [alert], action).get(alert.id)
                 for action, step in decisions.STEPS.items()

@@ -10,7 +10,7 @@ from sinktrace.app.alerts.review.known_ids import unknown_ids
 from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.database import now
 from sinktrace.app.kit.errors import ConflictError
-from sinktrace.app.web.dependencies import AppContext
+from sinktrace.app.web.dependencies import AppContext, Shown
 from sinktrace.app.web.paging import Offset
 from sinktrace.app.web.rendering import REFUSALS, page_router, redirect, refused_status, render
 from sinktrace.ingest.values.ids import normalise_id
@@ -23,9 +23,9 @@ Ticked = Annotated[str | None, Form()]
 
 @router.get("/clearances")
 def clearances_page(
-    request: Request, context: AppContext, _: AlertReader, offset: Offset = 0
+    request: Request, context: AppContext, _: AlertReader, shown: Shown, offset: Offset = 0
 ) -> Response:
-    return _page(request, context, offset)
+    return _page(request, context, shown, offset)
 
 
 @router.post("/clearances")
@@ -33,6 +33,7 @@ def clear_party(
     request: Request,
     context: AppContext,
     caller: Clearer,
+    shown: Shown,
     node_id: Annotated[str, Form(alias="id")],
     until: Annotated[date, Form()],
     reason: Annotated[str, Form()] = "",
@@ -56,29 +57,33 @@ def clear_party(
     except REFUSALS as error:
         if isinstance(error, ConflictError):
             drafts["despite_unknown" if unknown else "despite_confirmation"] = node_id
-        return _page(request, context, 0, refused_status(error), str(error), **drafts)
+        return _page(request, context, shown, 0, refused_status(error), str(error), **drafts)
     return redirect("/clearances")
 
 
 @router.post("/clearances/{number}/end")
-def end(request: Request, context: AppContext, caller: Clearer, number: Number) -> Response:
+def end(
+    request: Request, context: AppContext, caller: Clearer, shown: Shown, number: Number
+) -> Response:
     try:
         with context.database.write() as session:
             clearances.end(session, caller, number)
     except REFUSALS as error:
-        return _page(request, context, 0, refused_status(error), str(error))
+        return _page(request, context, shown, 0, refused_status(error), str(error))
     return redirect("/clearances")
 
 
 def _page(
     request: Request,
     context: Context,
+    shown: Shown,
     offset: int,
     status: int = 200,
     cause: str | None = None,
     **drafts: str,
 ) -> Response:
+    shown.listed("clearances")
     total, found = clearances.list_clearances(context, offset, PAGE)
     listed = {"total": total, "clearances": found, "offset": offset, "page_size": PAGE}
-    shown = {"cause": cause, "drafts": drafts, "now": now()}
-    return render(request, "clearances.html", status, **listed, **shown)
+    form = {"cause": cause, "drafts": drafts, "now": now()}
+    return render(request, "clearances.html", status, **listed, **form)

@@ -25,7 +25,7 @@ from sinktrace.app.kit.errors import NotFoundError, ThinnedError
 from sinktrace.app.kit.jobs.tables import Status
 from sinktrace.app.kit.roles import Caller
 from sinktrace.app.registry.service import live_version
-from sinktrace.app.web.dependencies import AppContext
+from sinktrace.app.web.dependencies import AppContext, Shown
 from sinktrace.app.web.paging import Offset
 from sinktrace.app.web.rendering import page_router, redirect, render, url
 from sinktrace.models.errors import InputError
@@ -56,8 +56,10 @@ def worklist_page(
     request: Request,
     context: AppContext,
     caller: AlertReader,
+    shown: Shown,
     query: Annotated[WorklistQuery, Query()],
 ) -> Response:
+    shown.listed("alerts", query.q)
     with context.database.read() as session:
         # Mine is a tab, and not a filter that the other tabs keep.
         mine = query.status == StatusFilter.OPEN and query.assignee == caller.person
@@ -77,6 +79,7 @@ def queue_page(
     request: Request,
     context: AppContext,
     caller: AlertReader,
+    shown: Shown,
     batch_id: str,
     query: Annotated[QueueQuery, Query()],
 ) -> Response:
@@ -85,6 +88,7 @@ def queue_page(
         if batch.status != Status.DONE:
             return redirect(f"/batches/{batch.id}")
         summary = ScoreSummary.model_validate(batch.summary)
+        shown.part_of("batch", batch.id, query.part, query.q)
         query.batch_id, query.in_queue = batch.id, query.part != "added"
         if query.part == "overflow":
             listed = _overflow(context, session, batch, query)

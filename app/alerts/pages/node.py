@@ -8,7 +8,15 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from sinktrace.app.access.guard import requires
-from sinktrace.app.alerts.dependencies import AlertReader, Around, Marked, Order, Reviewer, Way
+from sinktrace.app.alerts.dependencies import (
+    Around,
+    AskedNode,
+    Marked,
+    Order,
+    Reviewer,
+    ViewedNode,
+    Way,
+)
 from sinktrace.app.alerts.evidence.new_transfers import marked_transfers
 from sinktrace.app.alerts.evidence.trail import DIRECTIONS, MOST_LINKS, Surroundings, TransferList
 from sinktrace.app.alerts.evidence.transfers import TransferOrder
@@ -28,7 +36,7 @@ from sinktrace.app.kit.database import now
 from sinktrace.app.kit.roles import Caller, Permission
 from sinktrace.app.registry.service import find_bundle
 from sinktrace.app.tracing.exposure import latest_exposure
-from sinktrace.app.web.dependencies import AppContext, Jobs
+from sinktrace.app.web.dependencies import AppContext, Jobs, Shown
 from sinktrace.app.web.paging import Offset
 from sinktrace.app.web.rendering import page_router, redirect, render
 from sinktrace.models.explain.roles import role_of
@@ -44,14 +52,19 @@ _MOST_ARE_EXPLAINED_IN = timedelta(seconds=2)
 
 @router.get("/batches/{batch_id}/node")
 def node_page(
-    request: Request, context: AppContext, _: AlertReader, batch: DoneBatch, node_id: NodeId
+    request: Request,
+    context: AppContext,
+    node: AskedNode,
+    shown: Shown,
+    batch: DoneBatch,
+    node_id: NodeId,
 ) -> Response:
-    node = ResultFiles(context, batch.id).node(node_id)
     with context.database.read() as session:
         if flag := session.get(Flag, (batch.id, node["rank"])):
             return redirect(f"/alerts/{flag.alert_id}?batch={batch.id}")
-        shown = evidence(context, session, batch, summarised(context, batch.id, [node])[0])
-        return render(request, "node.html", **shown, other_alerts=alerts_of(session, node["id"]))
+        shown.account(node["id"], node_id)
+        found = evidence(context, session, batch, summarised(context, batch.id, [node])[0])
+        return render(request, "node.html", **found, other_alerts=alerts_of(session, node["id"]))
 
 
 @router.post("/batches/{batch_id}/node")
@@ -64,9 +77,8 @@ def alert_on_node(
 
 @router.get("/batches/{batch_id}/node/reasons")
 def reasons_part(
-    request: Request, context: AppContext, _: AlertReader, batch: DoneBatch, node_id: NodeId
+    request: Request, context: AppContext, node: ViewedNode, batch: DoneBatch
 ) -> Response:
-    node = ResultFiles(context, batch.id).node(node_id)
     with context.database.read() as session:
         return render(request, "reasons.html", **_explained(session, batch, node))
 
@@ -79,14 +91,16 @@ def request_reasons(
     caller: Annotated[Caller, requires(Permission.REQUEST_EXPLANATIONS)],
     batch: DoneBatch,
     node_id: NodeId,
+    node: ViewedNode,
 ) -> Response:
     request_explanation(context, jobs, caller, batch.id, node_id)
-    return reasons_part(request, context, caller, batch, node_id)
+    return reasons_part(request, context, node, batch)
 
 
 @router.get("/batches/{batch_id}/node/transfers")
 def transfers_part(
     request: Request,
+    _: ViewedNode,
     around: Around,
     batch: DoneBatch,
     node_id: NodeId,

@@ -28,6 +28,7 @@ from sinktrace.app.batches.service import find_batch
 from sinktrace.app.batches.tables import Batch, batch_name
 from sinktrace.app.explanations.tables import Explanation
 from sinktrace.app.kit.audit.log import record
+from sinktrace.app.kit.audit.views import Showing
 from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.database import node_key
 from sinktrace.app.kit.roles import Caller
@@ -67,6 +68,12 @@ def read_alert(session: Session, number: int) -> AlertDetail:
         other_alerts=[each for each in alerts_of(session, alert.node_id) if each.number != number],
         clearances=described(session, clearances_of(session, alert.node_key)),
     )
+
+
+def show_alert(session: Session, shown: Showing, number: int) -> AlertDetail:
+    alert = read_alert(session, number)
+    shown.alert(alert.number, alert.id, alert.case)
+    return alert
 
 
 def alerts_of(session: Session, node_id: str) -> list[EarlierAlert]:

@@ -21,7 +21,7 @@ from sinktrace.app.batches.upload.intake import receive_upload
 from sinktrace.app.batches.upload.request_body import request_body
 from sinktrace.app.kit.jobs.tables import Status
 from sinktrace.app.kit.roles import Caller
-from sinktrace.app.web.dependencies import AppContext, Jobs
+from sinktrace.app.web.dependencies import AppContext, Jobs, Shown
 from sinktrace.app.web.paging import Paging
 from sinktrace.app.web.problems import problems
 
@@ -86,13 +86,18 @@ def get_batch(context: AppContext, caller: BatchReader, batch_id: BatchId) -> Ba
 
 
 @router.get("/{batch_id}/columns", responses=problems(404))
-def get_columns(context: AppContext, caller: BatchReader, batch_id: BatchId) -> list[FilePreview]:
+def get_columns(
+    context: AppContext, caller: BatchReader, shown: Shown, batch_id: BatchId
+) -> list[FilePreview]:
     """The columns of each file that could be opened, once the batch is done or has failed.
 
     Of a failed batch's several files of edges, it gives those that the error names.
     """
     with context.database.read() as session:
-        return previews_of(service.find_batch(session, caller, batch_id))
+        previews = previews_of(service.find_batch(session, caller, batch_id))
+    if any(file.first_rows for file in previews):
+        shown.first_rows("batch", batch_id)
+    return previews
 
 
 @router.post("/{batch_id}/resubmit", status_code=202, responses=problems(404, 409, 429))

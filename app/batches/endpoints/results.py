@@ -12,7 +12,7 @@ from sinktrace.app.batches.files.top_transfers import node_top_transfers, queue_
 from sinktrace.app.batches.ledger_place import check_may_read_history, may_read_history
 from sinktrace.app.batches.schemas import NodeWithTransfers, QueuePage, RankedPage, ScoredNode
 from sinktrace.app.kit.audit.log import record
-from sinktrace.app.web.dependencies import AppContext
+from sinktrace.app.web.dependencies import AppContext, Shown
 from sinktrace.app.web.downloads import (
     Bom,
     attachment,
@@ -91,13 +91,14 @@ FileFormat = Annotated[
 
 @router.get("/queue", response_model=QueuePage, responses=file_responses("csv", "xlsx"))
 def get_queue(
-    batch: DoneBatch, export: Exporter, page: Paging, format: ListFormat = "json"
+    batch: DoneBatch, export: Exporter, shown: Shown, page: Paging, format: ListFormat = "json"
 ) -> QueuePage | Response:
     """The audit queue, best first, with each node's summary, reasons and top transfers."""
     positions = range(ScoreSummary.model_validate(batch.summary).queue_size)
     nodes = RankedList(export.results, positions, NodeFilter(), export.with_evidence)
     if format != "json":
         return export.list_file("queue", nodes, format)
+    shown.part_of("batch", batch.id, "queue")
     rows = nodes.page(page.offset, page.limit)
     tops = queue_top_transfers(export.context, batch, [row["rank"] for row in rows])
     items = [
@@ -111,6 +112,7 @@ def get_queue(
 def get_overflow(
     batch: DoneBatch,
     export: Exporter,
+    shown: Shown,
     page: Paging,
     chosen: Annotated[NodeFilter, Depends()],
     format: ListFormat = "json",
@@ -120,6 +122,7 @@ def get_overflow(
     nodes = RankedList(export.results, positions, chosen, export.with_evidence)
     if format != "json":
         return export.list_file("overflow", nodes, format)
+    shown.part_of("batch", batch.id, "overflow", chosen.q)
     items = [ScoredNode.model_validate(row) for row in nodes.page(page.offset, page.limit)]
     return RankedPage(items=items, **_beside_items(export, len(nodes), page))
 
@@ -139,17 +142,19 @@ def get_scores(export: Exporter, format: FileFormat = "csv") -> Response:
 
 @router.get("/node")
 def get_node(
-    context: AppContext, caller: BatchReader, batch: DoneBatch, node_id: NodeId
+    context: AppContext, caller: BatchReader, shown: Shown, batch: DoneBatch, node_id: NodeId
 ) -> NodeWithTransfers:
     """One node's summary, rank, score and highest-scoring transfers, in the queue or not."""
     check_may_read_history(caller, batch)
     [node] = summarised(context, batch.id, [ResultFiles(context, batch.id).node(node_id)])
+    shown.account(node["id"], node_id)
     return NodeWithTransfers(**node, top_transfers=node_top_transfers(context, batch, node["rank"]))
 
 
 @router.get("/report")
-def get_read_report(batch: DoneBatch) -> ReadReport:
+def get_read_report(batch: DoneBatch, shown: Shown) -> ReadReport:
     """How the input was read, as `sinktrace inspect --json` prints it."""
+    shown.first_rows("batch", batch.id)
     return ReadReport.model_validate(batch.read_report)
 
 

@@ -27,7 +27,7 @@ from sinktrace.app.kit.files.names import folded_name
 from sinktrace.app.kit.jobs.tables import Status
 from sinktrace.app.kit.roles import Caller
 from sinktrace.app.registry.service import find_bundle, live_version
-from sinktrace.app.web.dependencies import AppContext, Jobs
+from sinktrace.app.web.dependencies import AppContext, Jobs, Shown
 from sinktrace.app.web.paging import Paging
 from sinktrace.app.web.rendering import REFUSALS, page_router, redirect, refused_status, render
 from sinktrace.ingest.report import ReadReport
@@ -68,15 +68,16 @@ def batches_page(
 
 @router.get("/batches/{batch_id}")
 def batch_page(
-    request: Request, context: AppContext, caller: BatchReader, batch_id: str
+    request: Request, context: AppContext, caller: BatchReader, shown: Shown, batch_id: str
 ) -> Response:
-    return _batch_page(request, context, caller, batch_id)
+    return _batch_page(request, context, caller, shown, batch_id)
 
 
 def _batch_page(
     request: Request,
     context: AppContext,
     caller: Caller,
+    shown: Shown,
     batch_id: str,
     status: int = 200,
     typed: Fields | None = None,
@@ -85,6 +86,8 @@ def _batch_page(
     with context.database.read() as session:
         batch = service.find_batch(session, caller, batch_id)
         state, previews = state_of(session, caller, batch), previews_of(batch)
+        if previews:
+            shown.first_rows("batch", batch.id)
         report = ReadReport.model_validate(batch.read_report) if batch.read_report else None
         form = resubmission_form(state, previews, rate_choices(session, batch), typed, cause)
         return render(
@@ -110,6 +113,7 @@ def resubmit_form(
     context: AppContext,
     jobs: Jobs,
     caller: Submitter,
+    shown: Shown,
     batch_id: str,
     typed: Annotated[Fields, Depends(typed_fields)],
 ) -> Response:
@@ -121,7 +125,7 @@ def resubmit_form(
         batch = service.resubmit_batch(context, jobs, caller, batch_id, options, key)
     except (*REFUSALS, TooManyError) as error:
         status = 429 if isinstance(error, TooManyError) else refused_status(error)
-        return _batch_page(request, context, caller, batch_id, status, typed, str(error))
+        return _batch_page(request, context, caller, shown, batch_id, status, typed, str(error))
     return redirect(f"/batches/{batch.id}")
 
 

@@ -12,7 +12,7 @@ from sinktrace.app.cases.lists.rows import listed_cases
 from sinktrace.app.cases.review import deciding, holding, regrouping
 from sinktrace.app.cases.review.records import read_whole
 from sinktrace.app.kit.errors import NotFoundError
-from sinktrace.app.web.dependencies import AppContext
+from sinktrace.app.web.dependencies import AppContext, Shown
 from sinktrace.app.web.paging import Offset, Page
 from sinktrace.app.web.problems import problems
 
@@ -26,9 +26,14 @@ class CaseQuery(listing.CaseFilter):
 
 @router.get("")
 def list_cases(
-    request: Request, context: AppContext, caller: AlertReader, query: Annotated[CaseQuery, Query()]
+    request: Request,
+    context: AppContext,
+    caller: AlertReader,
+    shown: Shown,
+    query: Annotated[CaseQuery, Query()],
 ) -> schemas.CaseList:
     """The worklist (`status=open`), or any other list of cases."""
+    shown.listed("cases", query.q)
     settings, person = context.settings, caller.person
     with context.database.read() as session:
         if query.batch_id:
@@ -44,6 +49,7 @@ def list_cases(
 def take_next_case(
     context: AppContext,
     caller: Reviewer,
+    shown: Shown,
     batch_id: Annotated[str | None, Query(description="Only one that this batch flagged.")] = None,
 ) -> schemas.CaseWithLinks:
     """Take the open case that nobody has and whose alert comes first.
@@ -54,7 +60,7 @@ def take_next_case(
     number = holding.take_next(context, caller, batch_id)
     if number is None:
         raise NotFoundError("No open case is waiting for somebody to take it.")
-    return read_whole(context, number)
+    return read_whole(context, shown, number)
 
 
 @router.get(
@@ -63,36 +69,39 @@ def take_next_case(
     responses={308: {"description": "It was merged into the case at `Location`."}},
 )
 def get_case(
-    context: AppContext, _: AlertReader, number: Number
+    context: AppContext, _: AlertReader, shown: Shown, number: Number
 ) -> schemas.CaseWithLinks | Response:
     """A case with its alerts, its history and the cases that are linked to it."""
-    case = read_whole(context, number)
-    return case if case.number == number else RedirectResponse(f"/v1/cases/{case.number}", 308)
+    case = read_whole(context, shown, number)
+    if case.number == number:
+        return case
+    shown.noted.clear()
+    return RedirectResponse(f"/v1/cases/{case.number}", 308)
 
 
 @router.put("/{number}/assignee", responses=problems(409))
 def assign_case(
-    context: AppContext, caller: Reviewer, number: Number, body: schemas.CaseAssignee
+    context: AppContext, caller: Reviewer, shown: Shown, number: Number, body: schemas.CaseAssignee
 ) -> schemas.CaseWithLinks:
     """Take a case, or give it back. A supervisor can hand it to anybody who reviews."""
     with context.database.write() as session:
         holding.assign(session, caller, number, body.assignee, body.revision)
-    return read_whole(context, number)
+    return read_whole(context, shown, number)
 
 
 @router.post("/{number}/comments", status_code=201)
 def comment_on_case(
-    context: AppContext, caller: Reviewer, number: Number, body: schemas.CaseComment
+    context: AppContext, caller: Reviewer, shown: Shown, number: Number, body: schemas.CaseComment
 ) -> schemas.CaseWithLinks:
     """Add a comment, which can never be changed."""
     with context.database.write() as session:
         deciding.add_comment(session, caller, number, body.text, body.revision)
-    return read_whole(context, number)
+    return read_whole(context, shown, number)
 
 
 @router.post("/{number}/decisions", status_code=201, responses=problems(409))
 def decide_case(
-    context: AppContext, caller: Reviewer, number: Number, body: schemas.CaseDecision
+    context: AppContext, caller: Reviewer, shown: Shown, number: Number, body: schemas.CaseDecision
 ) -> schemas.CaseWithLinks:
     """Make one decision on all or some of its alerts, by the rules for a single alert.
 
@@ -101,24 +110,24 @@ def decide_case(
     verdict = Verdict(body.action, body.reason, body.disposition)
     with context.database.write() as session:
         deciding.decide(session, caller, number, verdict, body.revision, body.alerts)
-    return read_whole(context, number)
+    return read_whole(context, shown, number)
 
 
 @router.post("/{number}/split", status_code=201, responses=problems(409))
 def split_case(
-    context: AppContext, caller: Reviewer, number: Number, body: schemas.CaseSplit
+    context: AppContext, caller: Reviewer, shown: Shown, number: Number, body: schemas.CaseSplit
 ) -> schemas.CaseWithLinks:
     """Move some of its alerts to a new case, which is the answer."""
     with context.database.write() as session:
         new = regrouping.split(session, caller, number, body.alerts, body.revision, body.reason)
-    return read_whole(context, new)
+    return read_whole(context, shown, new)
 
 
 @router.post("/{number}/merge", responses=problems(409))
 def merge_case(
-    context: AppContext, caller: Reviewer, number: Number, body: schemas.CaseMerge
+    context: AppContext, caller: Reviewer, shown: Shown, number: Number, body: schemas.CaseMerge
 ) -> schemas.CaseWithLinks:
     """Take in another case's alerts and history. Its number then leads to this one."""
     with context.database.write() as session:
         regrouping.merge(session, caller, number, body.case, body.revision, body.reason)
-    return read_whole(context, number)
+    return read_whole(context, shown, number)

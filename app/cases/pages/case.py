@@ -27,7 +27,7 @@ from sinktrace.app.cases.scheme.reading import scheme_of
 from sinktrace.app.kit.database import now
 from sinktrace.app.kit.errors import ForbiddenError
 from sinktrace.app.kit.roles import Caller
-from sinktrace.app.web.dependencies import AppContext
+from sinktrace.app.web.dependencies import AppContext, Shown
 from sinktrace.app.web.paging import Offset
 from sinktrace.app.web.rendering import REFUSALS, page_router, redirect, refused_status, render, url
 
@@ -42,6 +42,7 @@ class CaseForms:
 
     request: Request
     context: AppContext
+    shown: Shown
     number: Number
     offset: Offset = 0
     within: str | None = None
@@ -54,7 +55,7 @@ class CaseForms:
             found = find_successor(session, self.number)
             if found.row.id != self.number and not cause:
                 return redirect(url(f"/cases/{found.row.id}", within=self.within))
-            scheme = scheme_of(session, found)
+            scheme = scheme_of(session, found.note_in(self.shown))
             offset = self.offset if self.offset < len(found.alerts) else 0
             rows = slice(offset, offset + ACCOUNTS_SHOWN)
             elsewhere = _beside(found, {each.id for each in found.alerts[rows]})

@@ -55,7 +55,7 @@ def _narrative_page(
     fresh: bool = False,
 ) -> Response:
     with page.context.database.read() as session:
-        found = find_successor(session, page.number)
+        found = find_successor(session, page.number).note_in(page.shown)
         return render(
             page.request,
             "case_narrative.html",
@@ -73,6 +73,7 @@ def _narrative_page(
 def print_view(caller: AlertReader, page: CasePage) -> Response:
     with page.context.database.read() as session:
         file = read_case_file(session, page.context.settings, caller, page.number)
+    page.shown.case(file.case.number, (each.id for each in file.alerts), for_print=True)
     return printable(page.request, file)
 
 

@@ -15,7 +15,7 @@ from sinktrace.app.cases.review import holding
 from sinktrace.app.cases.tables import Case
 from sinktrace.app.kit.roles import Caller, Permission
 from sinktrace.app.registry.service import live_version
-from sinktrace.app.web.dependencies import AppContext
+from sinktrace.app.web.dependencies import AppContext, Shown
 from sinktrace.app.web.paging import Offset
 from sinktrace.app.web.rendering import page_router, redirect, render, url
 
@@ -37,8 +37,10 @@ def cases_page(
     request: Request,
     context: AppContext,
     caller: AlertReader,
+    shown: Shown,
     query: Annotated[CaseWorklistQuery, Query()],
 ) -> Response:
+    shown.listed("cases", query.q)
     settings, person, tabs = context.settings, caller.person, _tabs(caller)
     view = query.model_dump(include={"status", "overdue", "to_approve"})
     mine = query.assignee == person and query.status == CaseView.ACTIVE

@@ -18,7 +18,7 @@ from sinktrace.app.feeds.dependencies import LedgerManager, LedgerReader
 from sinktrace.app.feeds.schemas import LoadState
 from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.database import new_id
-from sinktrace.app.web.dependencies import AppContext, Jobs
+from sinktrace.app.web.dependencies import AppContext, Jobs, Shown
 from sinktrace.app.web.rendering import REFUSALS, page_router, redirect, refused_status, render
 from sinktrace.ingest.report import ReadReport
 
@@ -26,13 +26,16 @@ router = page_router()
 
 
 @router.get("/loads/{load_id}")
-def load_page(request: Request, context: AppContext, _: LedgerReader, load_id: str) -> Response:
-    return _load_page(request, context, load_id)
+def load_page(
+    request: Request, context: AppContext, _: LedgerReader, shown: Shown, load_id: str
+) -> Response:
+    return _load_page(request, context, shown, load_id)
 
 
 def _load_page(
     request: Request,
     context: Context,
+    shown: Shown,
     load_id: str,
     status: int = 200,
     typed: Fields | None = None,
@@ -41,6 +44,8 @@ def _load_page(
     with context.database.read() as session:
         row = loads.find_load(session, load_id)
         state, previews = loads.load_state(session, row), previews_of(row)
+        if previews:
+            shown.first_rows("load", row.id)
         report = ReadReport.model_validate(row.read_report) if row.read_report else None
         form = resubmission_form(state, previews, rate_choices(session, row), typed, cause)
         return render(
@@ -64,6 +69,7 @@ def resubmit_load_form(
     context: AppContext,
     jobs: Jobs,
     caller: LedgerManager,
+    shown: Shown,
     load_id: str,
     typed: Annotated[Fields, Depends(typed_fields)],
 ) -> Response:
@@ -74,7 +80,9 @@ def resubmit_load_form(
         key = key_of_answers(load_id, typed)
         again = loads.resubmit_load(context, jobs, caller, load_id, options, key)
     except REFUSALS as error:
-        return _load_page(request, context, load_id, refused_status(error), typed, str(error))
+        return _load_page(
+            request, context, shown, load_id, refused_status(error), typed, str(error)
+        )
     return redirect(f"/loads/{again.id}")
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from sinktrace.app.kit.audit.tables import AuditEntry, AuditTerm
-from sinktrace.app.kit.database import node_key, take_turns
+from sinktrace.app.kit.database import node_key, take_turns, unescape
 from sinktrace.models.progress import portion, reach
 
 ACCOUNT = "account"
@@ -16,6 +16,7 @@ ACCOUNT = "account"
 NAMING_DETAILS = {
     "id": ACCOUNT,
     "ids": ACCOUNT,
+    "search": ACCOUNT,
     "case": "case",
     "batch": "batch",
     "copy_of": "batch",
@@ -42,7 +43,8 @@ def term_value(kind: str, name: str) -> str:
 
 def terms_of(entry: AuditEntry | sa.Row[Any]) -> set[tuple[str, str, int]]:
     """The entry's rows in the index."""
-    named = [(subject_kind(entry.action), entry.subject)]
+    kind = subject_kind(entry.action)
+    named = [(kind, unescape(entry.subject) if kind == ACCOUNT else entry.subject)]
     details = read_details(entry.details)
     for name, kind in NAMING_DETAILS.items():
         if said := details.get(name):

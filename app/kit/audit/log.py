@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import event, select, update
@@ -27,11 +28,13 @@ def record(
     action: str,
     subject: str,
     details: Mapping[str, Any] | None = None,
+    at: datetime | None = None,
 ) -> None:
     """Append an entry as the caller's transaction commits, or not at all.
 
     `action` reads as "batch.upload", and `subject` is the id of what it was done to. The entry
-    is also found under what its details name: see `NAMING_DETAILS`.
+    is also found under what its details name: see `NAMING_DETAILS`. `at` is for what happened
+    before this transaction.
     """
     if _PENDING not in session.info:
         session.info[_PENDING] = []
@@ -39,7 +42,7 @@ def record(
         event.listen(session, "before_commit", _append_pending)
     described = json.dumps(dict(details or {}), sort_keys=True, default=str, ensure_ascii=False)
     actor, subject, described = map(escape, (actor, subject, described))
-    entry = AuditEntry(actor=actor, action=action, subject=subject, details=described)
+    entry = AuditEntry(at=at, actor=actor, action=action, subject=subject, details=described)
     session.info[_PENDING].append(entry)
 
 
@@ -61,7 +64,7 @@ def _append_pending(session: Session) -> None:
     pending: list[AuditEntry] = session.info[_PENDING]
     for entry in pending:
         entry.number = number = number + 1
-        entry.at = now()
+        entry.at = entry.at or now()
         entry.hash = last_hash = entry_hash(entry, last_hash)
     session.add_all(pending)
     add_to_index(session.connection(), pending)

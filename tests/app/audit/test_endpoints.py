@@ -13,7 +13,8 @@ from tests.app.reviewing import CLOSE, own_chain, queue_alerts, review
 
 
 def entries(service, batch):
-    found = service.admin.get("/v1/audit", params={"subject": batch.rpartition("/")[2]}).json()
+    query = {"subject": batch.rpartition("/")[2], "views": "without"}
+    found = service.admin.get("/v1/audit", params=query).json()
     return [(entry["actor"], entry["action"], entry["details"]) for entry in found["items"][::-1]]
 
 
@@ -100,6 +101,8 @@ def test_an_alert_and_its_entries_lead_to_each_other(service):
     review(service, alert, CLOSE)
     assert "Audit entries" not in service.client("analyst").get(f"/alerts/{alert}").text
     page = service.admin.get(f"/alerts/{alert}").text
-    log = service.admin.get(re.search(r'href="([^"]+)">Audit entries', page)[1]).text
+    log = service.admin.get(
+        re.search(r'href="([^"]+)">Audit entries', page)[1] + "&views=without"
+    ).text
     for link in (f"/alerts/{alert}", batch.removeprefix("/v1"), f"/audit?account={node_id}"):
         assert log.count(f'href="{link}"') == 1
