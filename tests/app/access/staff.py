@@ -11,6 +11,7 @@ from sinktrace.app.access.keys import create_key
 from sinktrace.app.access.people import create_person
 from sinktrace.app.access.tables import Person, SignIn
 from sinktrace.app.kit.audit.tables import AuditEntry
+from sinktrace.app.kit.audit.views import VIEW
 from sinktrace.app.kit.database import now
 from sinktrace.app.kit.roles import Role
 
@@ -51,8 +52,9 @@ def signed_in(service, name, password=PASSWORD):
 
 
 def audited(service, subject, kind=""):
-    """Who did what to a subject, oldest first."""
+    """Who did what to a subject, oldest first, but for viewing it."""
     entries = select(AuditEntry.actor, AuditEntry.action).filter_by(subject=str(subject))
+    entries = entries.where(~AuditEntry.action.endswith(VIEW))
     entries = entries.where(AuditEntry.action.startswith(kind)).order_by(AuditEntry.number)
     with service.context.database.read() as session:
         return [tuple(entry) for entry in session.execute(entries)]

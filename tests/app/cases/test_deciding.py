@@ -19,7 +19,7 @@ def ticks(page):
 
 
 def entries(service, **query):
-    found = service.admin.get("/v1/audit", params=query).json()["items"]
+    found = service.admin.get("/v1/audit", params=query | {"views": "without"}).json()["items"]
     return [(each["action"], each["subject"]) for each in reversed(found)]
 
 

@@ -2,6 +2,7 @@ from sqlalchemy import update
 
 from sinktrace.app.cases.tables import Case
 from sinktrace.app.kit.database import now
+from tests.app.access.staff import with_key
 from tests.app.alerts.forms import form_on
 from tests.app.harness import refusal
 
@@ -52,7 +53,8 @@ def test_a_split_and_a_merge_keep_the_history_the_deadline_and_the_second_approv
     assert refused.status_code == 409
     for text in (f"merged into case {old}", "Too late.</textarea>", f"merged in case {number}"):
         assert text in refused.text
-    found = service.admin.get("/v1/audit", params={"account": case.ids[0]}).json()["items"]
+    query = {"account": case.ids[0], "views": "without"}
+    found = service.admin.get("/v1/audit", params=query).json()["items"]
     assert [each["action"].partition(".")[2] for each in found] == [
         *("merge", "merged", "split_off", "split", "comment", "escalate")
     ]
@@ -90,3 +92,18 @@ def test_a_merge_takes_nobodys_work_and_changes_nothing_that_is_filed(service, c
         change_other(**{column: None})
     read = case.post(sam, "merge", case=other).json()
     assert {read["assignee"]} | {each["assignee"] for each in read["alerts"]} == {staff.bo.name}
+
+
+def test_a_cases_view_is_found_by_the_accounts_that_it_showed(service, case):
+    early, late = (with_key(service, "auditor") for _ in range(2))
+    early.get(case.url)
+    case.post(service.admin, "split", alerts=case.alerts[:1]).raise_for_status()
+    late.get(case.url)
+
+    def readers(node_id):
+        query = {"account": node_id, "action": "case.view"}
+        found = service.admin.get("/v1/audit", params=query).json()["items"]
+        return {each["actor"] for each in found} - {"admin"}
+
+    assert readers(case.ids[0]) == {early.name}
+    assert readers(case.ids[1]) == {early.name, late.name}

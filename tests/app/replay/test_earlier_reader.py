@@ -125,7 +125,8 @@ def test_ids_with_a_no_break_space_and_tokens_in_capitals_are_still_known(old):
             assert stored in page.text
             found = client.get("/v1/alerts", params={"q": typed.lower()}).json()["items"]
             assert [alert["id"] for alert in found] == [stored]
-    assert client.get("/v1/audit", params={"account": old.ids["cleared"]}).json()["total"] == 1
+    changes = {"account": old.ids["cleared"], "views": "without"}
+    assert client.get("/v1/audit", params=changes).json()["total"] == 1
 
     [earlier] = client.get("/v1/clearances").json()["items"]
     assert earlier["warning"] is None
