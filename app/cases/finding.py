@@ -17,7 +17,7 @@ from sinktrace.app.alerts.tables import Alert, Comment, Flag, lock_alerts
 from sinktrace.app.cases.tables import Case, CaseEntry
 from sinktrace.app.explanations.tables import Explanation
 from sinktrace.app.kit.audit.log import record
-from sinktrace.app.kit.audit.views import Showing
+from sinktrace.app.kit.audit.views import ShownData
 from sinktrace.app.kit.bulk import among
 from sinktrace.app.kit.errors import ConflictError, NotFoundError
 from sinktrace.app.kit.roles import Caller
@@ -82,7 +82,7 @@ class FoundCase:
         state = repr((self.entries, self.row.assignee, alerts))
         return hashlib.blake2b(state.encode(), digest_size=8).hexdigest()
 
-    def note_in(self, shown: Showing) -> Self:
+    def note_in(self, shown: ShownData) -> Self:
         shown.case(self.row.id, (each.node_id for each in self.alerts))
         return self
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 from fastapi import Depends
 
 from sinktrace.app.access.guard import requires
-from sinktrace.app.kit.audit.views import Showing
+from sinktrace.app.kit.audit.views import ShownData
 from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.errors import NotFoundError
 from sinktrace.app.kit.files.names import folded_name
@@ -40,7 +40,7 @@ def with_tracer(
 
 
 def run_trace(
-    context: Context, caller: Caller, shown: Showing, query: TraceQuery, offset: int, limit: int
+    context: Context, caller: Caller, shown: ShownData, query: TraceQuery, offset: int, limit: int
 ) -> Trace:
     trace = with_tracer(context, caller, query, lambda tracer: tracer.trace(query, offset, limit))
     if trace.id is None:

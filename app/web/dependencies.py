@@ -6,7 +6,7 @@ from typing import Annotated, cast
 from fastapi import Depends, Request
 
 from sinktrace.app.kit.audit.view_log import ViewLog
-from sinktrace.app.kit.audit.views import Showing
+from sinktrace.app.kit.audit.views import ShownData
 from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.jobs.queue import JobQueue
 
@@ -26,17 +26,17 @@ async def _views(request: Request) -> ViewLog:
 Views = Annotated[ViewLog, Depends(_views)]
 
 
-async def _shown(request: Request, views: Views) -> AsyncIterator[Showing]:
+async def _shown(request: Request, views: Views) -> AsyncIterator[ShownData]:
     """A route that raises has shown nothing, and gets no further than the `yield`."""
     path = request.url.path
     by_script = path.startswith("/v1/") and "Authorization" not in request.headers
-    showing = Showing(path, is_part=by_script or "HX-Request" in request.headers)
+    showing = ShownData(path, is_part=by_script or "HX-Request" in request.headers)
     yield showing
     if showing.noted:
         views.add(showing.views_of(request.state.caller.name))
 
 
 # With this scope it ends before the answer is sent, so the reader's next request finds the view.
-Shown = Annotated[Showing, Depends(_shown, scope="function")]
+Shown = Annotated[ShownData, Depends(_shown, scope="function")]
 AppContext = Annotated[Context, Depends(_context)]
 Jobs = Annotated[JobQueue, Depends(_jobs)]

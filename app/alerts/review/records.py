@@ -28,7 +28,7 @@ from sinktrace.app.batches.service import find_batch
 from sinktrace.app.batches.tables import Batch, batch_name
 from sinktrace.app.explanations.tables import Explanation
 from sinktrace.app.kit.audit.log import record
-from sinktrace.app.kit.audit.views import Showing
+from sinktrace.app.kit.audit.views import ShownData
 from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.database import node_key
 from sinktrace.app.kit.roles import Caller
@@ -70,7 +70,7 @@ def read_alert(session: Session, number: int) -> AlertDetail:
     )
 
 
-def show_alert(session: Session, shown: Showing, number: int) -> AlertDetail:
+def show_alert(session: Session, shown: ShownData, number: int) -> AlertDetail:
     alert = read_alert(session, number)
     shown.alert(alert.number, alert.id, alert.case)
     return alert

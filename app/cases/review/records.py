@@ -16,7 +16,7 @@ from sinktrace.app.cases.schemas import CaseDetail, CaseWithLinks, LinkedCase
 from sinktrace.app.cases.scheme.reading import scheme_of
 from sinktrace.app.cases.scheme.schemas import CaseHeadline, Scheme
 from sinktrace.app.cases.tables import Case
-from sinktrace.app.kit.audit.views import Showing
+from sinktrace.app.kit.audit.views import ShownData
 from sinktrace.app.kit.bulk import among
 from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.database import node_key
@@ -66,7 +66,7 @@ def read_with_links(
     )
 
 
-def read_whole(context: Context, shown: Showing, number: int) -> CaseWithLinks:
+def read_whole(context: Context, shown: ShownData, number: int) -> CaseWithLinks:
     """Outside a change's transaction, which would hold the lock for as long."""
     with context.database.read() as session:
         found = find_successor(session, number).note_in(shown)

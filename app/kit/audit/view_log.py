@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 from sinktrace.app.kit.audit.index import read_details
 from sinktrace.app.kit.audit.log import record
 from sinktrace.app.kit.audit.tables import AuditEntry
-from sinktrace.app.kit.audit.views import VIEW, View
+from sinktrace.app.kit.audit.views import VIEW, Viewing
 from sinktrace.app.kit.database import Database, escape, take_turns, unescape
 from sinktrace.app.kit.outages import log_failure
 
@@ -43,7 +43,7 @@ class _Span:
 
 @dataclass(frozen=True)
 class _Waiting:
-    view: View
+    view: Viewing
     span: _Span
     size: int
 
@@ -72,7 +72,7 @@ class ViewLog:
     def waiting(self) -> int:
         return len(self._waiting)
 
-    def add(self, views: Iterable[View]) -> None:
+    def add(self, views: Iterable[Viewing]) -> None:
         with self._changed:
             for view in views:
                 self._add(view)
@@ -105,7 +105,7 @@ class ViewLog:
     def _has_work(self) -> bool:
         return bool(self._waiting or self._losses)
 
-    def _add(self, view: View) -> None:
+    def _add(self, view: Viewing) -> None:
         key = view.key
         span = (view.is_part and self._span(view.page_key, view.at)) or self._span(key, view.at)
         if span:
@@ -129,7 +129,7 @@ class ViewLog:
         span = self._recent.get(key)
         return span if span and _stands_for(span.first, _Span(at, at)) else None
 
-    def _lose(self, view: View) -> None:
+    def _lose(self, view: Viewing) -> None:
         if not self._losses:
             _log.error("Too many views wait for the audit log, so new ones are only counted")
         loss = self._losses.get(view.actor, _Loss(view.at, view.at, 0))
@@ -176,7 +176,7 @@ class ViewLog:
         self._failing = False
         return True
 
-    def _without_repeats(self, session: Session, some: Sequence[_Waiting]) -> list[View]:
+    def _without_repeats(self, session: Session, some: Sequence[_Waiting]) -> list[Viewing]:
         """Another process may have written one, or this one, in a commit that got no answer."""
         logged, new = _logged_near(session, [each.view for each in some]), []
         for each in some:
@@ -203,7 +203,7 @@ def _stands_for(entry_time: datetime, span: _Span) -> bool:
     return entry_time - _SAME_MOMENT <= span.first and span.last < entry_time + WINDOW
 
 
-def _logged_near(session: Session, views: Sequence[View]) -> dict[bytes, list[datetime]]:
+def _logged_near(session: Session, views: Sequence[Viewing]) -> dict[bytes, list[datetime]]:
     """By key, the times of the entries that could stand for these views."""
     found = defaultdict(list)
     if times := [view.at for view in views]:
@@ -215,6 +215,6 @@ def _logged_near(session: Session, views: Sequence[View]) -> dict[bytes, list[da
         )
         for row in session.scalars(query):
             details = read_details(row.details)
-            view = View(unescape(row.actor), row.action, unescape(row.subject), details)
+            view = Viewing(unescape(row.actor), row.action, unescape(row.subject), details)
             found[view.key].append(row.at)
     return found

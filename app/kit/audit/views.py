@@ -17,7 +17,7 @@ _LONGEST_SEARCH = 200
 
 
 @dataclass(frozen=True)
-class View:
+class Viewing:
     """`account` is whose page it is, or with `is_part`, whose page it may be a part of."""
 
     actor: str
@@ -44,14 +44,14 @@ def _digest(*parts: object) -> bytes:
 
 
 @dataclass
-class Showing:
+class ShownData:
     """A route says here what it shows. `is_part` tells that a page has asked for it."""
 
     path: str
     is_part: bool = False
-    noted: list[View] = field(default_factory=list)
+    noted: list[Viewing] = field(default_factory=list)
 
-    def views_of(self, actor: str) -> list[View]:
+    def views_of(self, actor: str) -> list[Viewing]:
         return [replace(view, actor=actor) for view in self.noted]
 
     def account(self, node_id: str, typed: str | None = None) -> None:
@@ -94,4 +94,4 @@ class Showing:
         is_part: bool = False,
     ) -> None:
         said = {name: value for name, value in details.items() if value} | {"path": self.path}
-        self.noted.append(View("", kind + VIEW, subject, said, account, is_part))
+        self.noted.append(Viewing("", kind + VIEW, subject, said, account, is_part))

@@ -6,7 +6,7 @@ import pytest
 from sinktrace.app.audit.verify import verify
 from sinktrace.app.kit.audit import view_log
 from sinktrace.app.kit.audit.view_log import WINDOW, ViewLog
-from sinktrace.app.kit.audit.views import View
+from sinktrace.app.kit.audit.views import Viewing
 from sinktrace.app.kit.database import now, take_turns
 from tests.app.audit.test_search import found
 from tests.app.harness import eventually
@@ -16,7 +16,7 @@ MINUTE = timedelta(minutes=1)
 
 
 def view(actor, subject="a", after=timedelta(0)):
-    return View(actor, "account.view", subject, {"path": f"/{after}"}, at=START + after)
+    return Viewing(actor, "account.view", subject, {"path": f"/{after}"}, at=START + after)
 
 
 def write(log, *views):
