@@ -29,6 +29,7 @@ from sinktrace.app.cases.pages import case as case_pages
 from sinktrace.app.cases.pages import filing as filing_pages
 from sinktrace.app.cases.pages import overview as overview_pages
 from sinktrace.app.cases.pages import worklist as worklist_pages
+from sinktrace.app.event_log import endpoints as event_log
 from sinktrace.app.explanations import endpoints as explanations
 from sinktrace.app.feeds.endpoints import ledgers, loads
 from sinktrace.app.feeds.pages import ledgers as ledger_pages
@@ -64,6 +65,8 @@ from sinktrace.app.web.headers import DefaultHeaders
 from sinktrace.app.web.problems import Problem, handle_errors, problems
 from sinktrace.app.web.query_parameters import refuse_unknown_parameters
 from sinktrace.app.web.stopping import AnswerWhenStopping
+from sinktrace.app.webhooks import endpoints as webhooks
+from sinktrace.app.webhooks import pages as webhooks_pages
 
 API_ROUTERS = [
     batches.router,
@@ -90,6 +93,8 @@ API_ROUTERS = [
     monitoring.router,
     audit.router,
     replay.router,
+    event_log.router,
+    webhooks.router,
     access.router,
 ]
 PAGE_ROUTERS = [
@@ -117,6 +122,7 @@ PAGE_ROUTERS = [
     retraining_pages.router,
     monitoring_pages.router,
     audit_pages.router,
+    webhooks_pages.router,
 ]
 
 _STATIC = Path(__file__).parent / "web" / "static"
@@ -144,6 +150,7 @@ _TAGS = {
     "Retraining": "Training a candidate from decisions.",
     "Health": "Drift, the confirmed rate, and samples from below the cut-off.",
     "Audit": "The audit log, and replaying a batch.",
+    "Events": "What has changed, in order, and the webhooks that send it to other systems.",
     "Access": "People and API keys.",
     "Service": "Needs no key.",
 }

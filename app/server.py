@@ -17,6 +17,7 @@ from sinktrace.app.home import open_context
 from sinktrace.app.kit.errors import SetupError
 from sinktrace.app.kit.settings import Settings
 from sinktrace.app.web.connections import protocol_with_timeout
+from sinktrace.app.webhooks.sender import sending_webhooks
 from sinktrace.app.worker.processes import REFUSED, on_stop_signal, start_child, stop_child
 from sinktrace.app.worker.run import run_worker
 
@@ -50,7 +51,7 @@ def address(listener: socket.socket) -> str:
 def serve(settings: Settings, listener: socket.socket, with_worker: bool = True) -> None:
     """Serve until SIGINT or SIGTERM."""
     _allow_more_open_files()
-    with listener, open_context(settings) as context:
+    with listener, open_context(settings) as context, sending_webhooks(context):
         app = create_app(context)
         config = uvicorn.Config(
             app,

@@ -43,6 +43,15 @@ class AlertHandedOver(Event):
 
 @dataclass(frozen=True)
 class AlertsRemoved(Event):
-    """`cases` are those that they were in."""
+    """`cases` gives the case that each was in, by its number."""
 
-    cases: Collection[int]
+    cases: Mapping[int, int | None]
+
+
+@dataclass(frozen=True)
+class HitsFound(Event):
+    """New hits of a screening, on these alerts."""
+
+    screening_id: str
+    batch_id: str | None
+    alerts: Collection[int]

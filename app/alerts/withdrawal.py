@@ -57,8 +57,8 @@ def withdraw_flags(session: Session, batch_id: str, ranks: Sequence[int]) -> Non
 
 
 def remove_alerts(session: Session, which: ColumnElement[bool]) -> None:
-    removed = session.connection().scalars(delete(Alert).where(which).returning(Alert.case_id))
-    if cases := {case for case in removed if case}:
+    removal = delete(Alert).where(which).returning(Alert.id, Alert.case_id)
+    if cases := dict(session.connection().execute(removal).all()):
         publish(session, AlertsRemoved(cases))
 
 

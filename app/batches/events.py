@@ -31,6 +31,13 @@ class BatchDone(Event):
 
 
 @dataclass(frozen=True)
+class BatchEnded(Event):
+    """It becomes done, failed or cancelled when this transaction commits."""
+
+    batch: Batch
+
+
+@dataclass(frozen=True)
 class BatchToBeDeleted(Event):
     """Announced while its files are still there. The deletion can yet be refused."""
 

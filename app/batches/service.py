@@ -7,6 +7,7 @@ from functools import partial
 from sqlalchemy import ColumnElement, func, select, true
 from sqlalchemy.orm import Session
 
+from sinktrace.app.batches.events import BatchEnded
 from sinktrace.app.batches.files.inputs import StoredInput
 from sinktrace.app.batches.ledger_place import check_not_held
 from sinktrace.app.batches.options import BatchOptions
@@ -16,6 +17,7 @@ from sinktrace.app.batches.upload.storing import accept_upload, earlier_try, rea
 from sinktrace.app.kit.audit.log import record
 from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.errors import ConflictError, ForbiddenError, NotFoundError
+from sinktrace.app.kit.events import publish
 from sinktrace.app.kit.jobs.queue import JobQueue, check_room
 from sinktrace.app.kit.jobs.tables import UNFINISHED, Status
 from sinktrace.app.kit.roles import Caller, Permission
@@ -153,6 +155,7 @@ def cancel_batch(context: Context, caller: Caller, batch_id: str) -> Batch:
         if batch.status in UNFINISHED:
             batch.end(Status.CANCELLED)
             record(session, caller.name, "batch.cancel", batch.id)
+            publish(session, BatchEnded(batch))
         elif batch.status != Status.CANCELLED:
             raise ConflictError(f"The batch is already {batch.status}, so it cannot be cancelled.")
     return batch

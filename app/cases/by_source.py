@@ -7,7 +7,6 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, exists, select, update
 from sqlalchemy.orm import Session, aliased
 
-from sinktrace.app.alerts.events import AlertsRemoved
 from sinktrace.app.alerts.sight import has_notes
 from sinktrace.app.alerts.tables import UNRESOLVED, Alert, AlertStatus
 from sinktrace.app.cases.opening import drop_empty_cases, move_alerts, open_together, takes_alerts
@@ -75,7 +74,7 @@ def _place(
     opened = open_together(session, homeless, now())
     if claimed := [{"id": case, "source": source} for source, case in opened.items()]:
         session.execute(update(Case), claimed)
-    drop_empty_cases(session, AlertsRemoved(fresh))
+    drop_empty_cases(session, fresh)
 
 
 def _cases_now(session: Session, alerts: Collection[int]) -> dict[int, int | None]:

@@ -14,12 +14,14 @@ from sqlalchemy.orm import Session
 from sinktrace.app.alerts.joins import EXPLANATION_OF_FLAG, LEADING_FLAG
 from sinktrace.app.alerts.sight import alert_in_sight
 from sinktrace.app.alerts.tables import Alert, Comment, Flag, lock_alerts
+from sinktrace.app.cases.events import CaseChanged
 from sinktrace.app.cases.tables import Case, CaseEntry
 from sinktrace.app.explanations.tables import Explanation
 from sinktrace.app.kit.audit.log import record
 from sinktrace.app.kit.audit.views import ShownData
 from sinktrace.app.kit.bulk import among
 from sinktrace.app.kit.errors import ConflictError, NotFoundError
+from sinktrace.app.kit.events import publish
 from sinktrace.app.kit.roles import Caller
 
 GRAVEST_FIRST = (Alert.urgency.desc(), Alert.score.desc().nulls_last(), Alert.id)
@@ -140,6 +142,7 @@ def add_entry(
     record(
         session, caller.name, f"case.{kind}", str(number), said | ({"text": text} if text else {})
     )
+    publish(session, CaseChanged(number, kind, said))
 
 
 def write_up(session: Session, alerts: Collection[Alert]) -> None:

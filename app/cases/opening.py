@@ -9,9 +9,11 @@ from sqlalchemy.orm import Session
 
 from sinktrace.app.alerts.events import AlertsOpened, AlertsRemoved
 from sinktrace.app.alerts.tables import Alert, AlertStatus, Origin
+from sinktrace.app.cases.events import CasesOpened, CasesRemoved
 from sinktrace.app.cases.groups import groups_around
 from sinktrace.app.cases.tables import Case, CaseEntry
 from sinktrace.app.kit.bulk import among, insert_alike, set_numbers
+from sinktrace.app.kit.events import publish
 
 
 def takes_alerts() -> ColumnElement[bool]:
@@ -59,7 +61,11 @@ def open_together(
 
 
 def new_cases(session: Session, count: int, moment: datetime) -> Sequence[int]:
-    return insert_alike(session, Case.id, count, {"opened_at": moment}) if count else []
+    if not count:
+        return []
+    numbers = insert_alike(session, Case.id, count, {"opened_at": moment})
+    publish(session, CasesOpened(numbers))
+    return numbers
 
 
 def move_alerts(session: Session, cases: Mapping[int, int]) -> None:
@@ -71,8 +77,13 @@ def move_alerts(session: Session, cases: Mapping[int, int]) -> None:
         session.connection().execute(moved.values(assignee=holder))
 
 
-def drop_empty_cases(session: Session, removed: AlertsRemoved) -> None:
+def follow_removal(session: Session, removed: AlertsRemoved) -> None:
+    drop_empty_cases(session, {case for case in removed.cases.values() if case})
+
+
+def drop_empty_cases(session: Session, cases: Collection[int]) -> None:
     """One with a history stays, out of sight, as that is never removed."""
     bare = ~exists().where(Alert.case_id == Case.id) & ~exists().where(CaseEntry.case_id == Case.id)
-    these = among(session, Case.id, removed.cases)
-    session.connection().execute(delete(Case).where(these, bare))
+    removal = delete(Case).where(among(session, Case.id, cases), bare).returning(Case.id)
+    if dropped := session.connection().scalars(removal).all():
+        publish(session, CasesRemoved(dropped))

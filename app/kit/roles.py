@@ -47,6 +47,7 @@ class Permission(StrEnum):
     READ_AUDIT = "read the audit log"
     READ_ACCESS = "list people and keys"
     MANAGE_ACCESS = "manage people and keys"
+    MANAGE_WEBHOOKS = "manage webhooks"
     READ_METRICS = "read metrics"
     USE_WORKBENCH = "use the workbench"
 

@@ -1,6 +1,7 @@
 """What an operator can set. Each setting is SINKTRACE_ and its name in capitals."""
 
-from ipaddress import ip_network
+import re
+from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import Literal, Self
 from urllib.parse import urlsplit
@@ -23,6 +24,7 @@ class Settings(BaseSettings):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     trusted_proxies: str = "127.0.0.1,::1"
     public_url: str = ""
+    webhook_hosts: str = ""
 
     max_upload_bytes: PositiveInt = 16 * 2**30
     max_upload_files: PositiveInt = 1000
@@ -56,6 +58,22 @@ class Settings(BaseSettings):
     def _addresses(cls, given: str) -> str:
         """uvicorn would pass over a mistyped address in silence."""
         return ",".join(str(ip_network(each.strip())) for each in given.split(","))
+
+    @field_validator("webhook_hosts")
+    @classmethod
+    def _hosts(cls, given: str) -> str:
+        hosts = []
+        for host in given.lower().replace(",", " ").split():
+            try:
+                hosts.append(str(ip_address(host.strip("[]"))))
+            except ValueError:
+                if not re.fullmatch(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*", host):
+                    raise ValueError(
+                        f"{host!r} is not a host. List names in ASCII, or addresses, with no "
+                        "scheme, port, path or wildcard"
+                    ) from None
+                hosts.append(host)
+        return ",".join(hosts)
 
     @field_validator("public_url")
     @classmethod

@@ -15,10 +15,13 @@ from sinktrace.app.kit.audit.view_log import ViewLog
 from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.database import now
 from sinktrace.app.kit.jobs.tables import Heartbeat, Status
+from sinktrace.app.kit.settings import Settings
 from sinktrace.app.ledgers.tables import Ledger, LedgerUpload, UploadStatus
 from sinktrace.app.migrations.schema import JOB_TABLES
 from sinktrace.app.monitoring.tables import HealthCheck
 from sinktrace.app.registry.service import live_version
+from sinktrace.app.webhooks.reading import describe_webhook
+from sinktrace.app.webhooks.service import list_webhooks
 
 _RECENT = timedelta(hours=1)
 _TIMED_BATCHES = 100
@@ -35,6 +38,7 @@ class ServiceMetrics(Collector):
             yield _stages(session)
             yield _drift(session)
             yield from _ledgers(session)
+            yield from _webhooks(settings, session)
             live = live_version(session)
             silence = now() - timedelta(seconds=settings.worker_timeout_seconds)
             workers = session.scalar(select(func.count()).where(Heartbeat.seen_at > silence))
@@ -105,6 +109,14 @@ def _ledgers(session: Session) -> Iterator[Metric]:
     yield _gauge("ledger_last_upload_timestamp_seconds", meaning, "ledger", uploads)
     meaning = "The time of its latest transfer, if its times are dates."
     yield _gauge("ledger_last_transfer_timestamp_seconds", meaning, "ledger", transfers)
+
+
+def _webhooks(settings: Settings, session: Session) -> Iterator[Metric]:
+    found = [describe_webhook(settings, session, each) for each in list_webhooks(session)]
+    waiting = {each.id: each.waiting for each in found}
+    failed = {each.id: each.failed for each in found}
+    yield _gauge("webhook_waiting", "Events that are yet to be delivered.", "webhook", waiting)
+    yield _gauge("webhook_failed", "Deliveries that were given up.", "webhook", failed)
 
 
 def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:

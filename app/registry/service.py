@@ -15,6 +15,8 @@ from sinktrace.app.kit.audit.log import COMMAND_LINE, record
 from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.database import take_turns
 from sinktrace.app.kit.errors import ConflictError, NotFoundError
+from sinktrace.app.kit.events import publish
+from sinktrace.app.registry.events import ModelPromoted
 from sinktrace.app.registry.tables import Promotion, StoredBundle
 from sinktrace.models.errors import BundleError
 from sinktrace.models.manifest import MANIFEST_FILE, STAMPS, read_manifest, sha256
@@ -92,6 +94,7 @@ def promote(context: Context, version: str, promoted_by: str, replaces: str | No
                 )
             session.add(Promotion(version=version, promoted_by=promoted_by))
             record(session, promoted_by, "model.promote", version, {"replaces": live})
+            publish(session, ModelPromoted(version, live, is_rollback=False))
 
 
 def roll_back(context: Context, version: str | None, actor: str, to: str | None = None) -> str:
@@ -114,6 +117,7 @@ def roll_back(context: Context, version: str | None, actor: str, to: str | None 
         _check_stored(context, earlier)
         session.add(Promotion(version=earlier, promoted_by=actor, is_rollback=True))
         record(session, actor, "model.rollback", earlier, {"replaces": live})
+        publish(session, ModelPromoted(earlier, live, is_rollback=True))
     return earlier
 
 

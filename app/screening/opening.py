@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 
 from sinktrace.app.alerts import pending
 from sinktrace.app.alerts.citing.citer import Citer
+from sinktrace.app.alerts.events import HitsFound
 from sinktrace.app.alerts.joins import DECISION_ON_FLAG, LEADING_FLAG
 from sinktrace.app.alerts.leading import choose_leading_flags
 from sinktrace.app.alerts.opening import new_alerts, nominate, open_alerts, unresolved_alerts
@@ -28,6 +29,7 @@ from sinktrace.app.kit.audit.log import SERVICE, record
 from sinktrace.app.kit.bulk import among, insert_columns
 from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.database import node_key, now
+from sinktrace.app.kit.events import publish
 from sinktrace.app.kit.files.loose_folders import schedule_removal
 from sinktrace.app.kit.files.row_files import RowFile
 from sinktrace.app.kit.steps import FIRST_ROWS, write_in_steps
@@ -130,7 +132,9 @@ def _open(
     _repeat_gravest(session, numbers.values())
     sources = {numbers[hit["key"]]: Source(hit["source"], hit["is_confirmed"]) for hit in hits}
     place_hits(session, sources, row.started_at)
-    return sum(hit["is_new"] for hit in hits)
+    new = [numbers[hit["key"]] for hit in hits if hit["is_new"]]
+    publish(session, HitsFound(row.id, row.batch_id, set(new)))
+    return len(new)
 
 
 def _unseen(seen: SeenHits, hit: Row) -> tuple[set[str], Array]:

@@ -19,6 +19,11 @@ async def _jobs(request: Request) -> JobQueue:
     return cast(JobQueue, request.app.state.jobs)
 
 
+async def _origin(request: Request) -> str:
+    """What the links that other systems get begin with."""
+    return (await _context(request)).settings.public_url or str(request.base_url).rstrip("/")
+
+
 async def _views(request: Request) -> ViewLog:
     return cast(ViewLog, request.app.state.views)
 
@@ -40,3 +45,4 @@ async def _shown(request: Request, views: Views) -> AsyncIterator[ShownData]:
 Shown = Annotated[ShownData, Depends(_shown, scope="function")]
 AppContext = Annotated[Context, Depends(_context)]
 Jobs = Annotated[JobQueue, Depends(_jobs)]
+PublicOrigin = Annotated[str, Depends(_origin)]

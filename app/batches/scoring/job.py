@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from sinktrace.app.batches.events import BatchDone, BatchScored, TimeToCatchUp
+from sinktrace.app.batches.events import BatchDone, BatchEnded, BatchScored, TimeToCatchUp
 from sinktrace.app.batches.files.folders import batch_folder, result_folder, workings_folder
 from sinktrace.app.batches.files.workings import keeping_workings
 from sinktrace.app.batches.scoring.in_ledger import advice_on_mismatch
@@ -102,6 +102,7 @@ def _discard(context: Context, batch_id: str) -> None:
 def _finish(context: Context, session: Session, jobs: JobQueue, batch: Batch) -> None:
     if batch.ledger_id:
         add_upload(session, batch.id, (batch.look_back or {})["sha256"])
+    publish(session, BatchEnded(batch))
     publish(session, BatchDone(context, jobs, batch))
 
 
@@ -113,6 +114,7 @@ def _catch_up(context: Context, jobs: JobQueue) -> None:
 def _failed(session: Session, batch: Batch) -> None:
     # The cause is left out: it may quote the file, which must go when the batch is deleted.
     record(session, batch.submitted_by, "batch.fail", batch.id)
+    publish(session, BatchEnded(batch))
 
 
 SCORE_BATCH = Job(Batch, _score, _discard, _finish, _catch_up, _failed)

@@ -7,12 +7,14 @@ from sqlalchemy.orm import Session
 
 from sinktrace.app.alerts.review.decisions import RepeatedDecisionError, held_by_another
 from sinktrace.app.alerts.tables import Alert
+from sinktrace.app.cases.events import CasesOpened
 from sinktrace.app.cases.filing.deadline import inherit_deadline
 from sinktrace.app.cases.finding import FoundCase, MergedError, add_entry, find_case, write_up
 from sinktrace.app.cases.review.deciding import chosen_alerts, last_entry
 from sinktrace.app.cases.review.holding import hand_over, set_holder
 from sinktrace.app.cases.tables import Case
 from sinktrace.app.kit.errors import ConflictError, NotFoundError
+from sinktrace.app.kit.events import publish
 from sinktrace.app.kit.roles import Caller
 from sinktrace.app.kit.texts import checked_reason
 from sinktrace.models.errors import InputError
@@ -40,6 +42,7 @@ def split(
     inherit_deadline(new, found.row)
     session.add(new)
     session.flush()
+    publish(session, CasesOpened([new.id]))
     for alert in leaving:
         alert.case_id = new.id
     add_entry(session, caller, number, "split", reason, {"into": new.id} | _named(leaving))

@@ -14,11 +14,13 @@ from sinktrace.app.batches.deletion import delete_batch
 from sinktrace.app.batches.events import TimeToCatchUp
 from sinktrace.app.batches.scoring.job import SCORE_BATCH
 from sinktrace.app.batches.tables import Batch
+from sinktrace.app.event_log.tables import Unseen
 from sinktrace.app.kit import steps
 from sinktrace.app.kit.errors import ConflictError
 from sinktrace.app.kit.jobs.tables import Status
 from sinktrace.app.operations.backup import back_up
 from sinktrace.app.operations.restore import restore
+from tests.app.event_log.following import Follower
 from tests.app.harness import Service, refusal
 from tests.app.reviewing import own_chain
 
@@ -46,6 +48,7 @@ class Ids:
     def __init__(self, service, monkeypatch):
         self.client, self.context, self.patch = service.admin, service.context, monkeypatch
         self.name, self.row_of = secrets.token_hex(4), service.row_of
+        self.events = Follower(self.client)
 
     def start(self, amount=1, share=1):
         edges = [edge | {"amount": amount} for edge in own_chain(self.name, SIZE - 1)]
@@ -94,6 +97,11 @@ class Ids:
         assert answer["total"] == len(answer["items"])
         return answer["items"]
 
+    def told(self):
+        """The events since the last call, but for those of cases, as (type, alert)."""
+        found = self.events.news()
+        return [(e["type"], e["data"].get("alert")) for e in found if "case." not in e["type"]]
+
     def stored(self):
         """How many alerts, flags and pending batches the database holds."""
         own = Alert.node_id.startswith(self.name)
@@ -141,6 +149,29 @@ def test_nothing_of_a_queue_is_served_until_all_of_it_is(ids):
     assert len(ids.listed()) == len(client.alerts(url)) == SIZE
     ids.catch_up()
     assert ids.stored() == (SIZE, SIZE + len(earlier), 0)
+
+
+def test_events_tell_of_each_alert_once_and_only_when_it_is_in_sight(ids):
+    stopped, first, second = ids.start(), ids.start(), ids.start()
+    with pytest.raises(ConflictError):
+        ids.stage(stopped, lambda: ids.client.post(f"{stopped}/cancel"))
+    ids.catch_up()
+    with pytest.raises(Killed):
+        ids.stage(first, kill)
+    values = {url: ids.stage(url) for url in (first, second)}
+    assert [each["type"] for each in ids.events.news()] == ["batch.cancelled"]
+
+    ids.finish(second, values[second])
+    numbers = [alert["number"] for alert in ids.listed(sort="number")]
+    assert len(numbers) == SIZE
+    assert ids.told() == [("batch.done", None), *(("alert.opened", n) for n in numbers)]
+    ids.finish(first, values[first])
+    ids.client.delete(second)
+    assert ids.told() == [("batch.done", None), ("batch.deleted", None)]
+    ids.client.delete(first)
+    assert sorted(ids.told()[1:]) == [("alert.removed", number) for number in numbers]
+    with ids.context.database.read() as session:
+        assert session.scalars(select(Unseen)).all() == []
 
 
 def test_an_attempt_that_was_killed_leaves_nothing_doubled(ids):

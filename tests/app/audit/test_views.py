@@ -77,7 +77,8 @@ NO_CUSTOMER_DATA = """
 /health /health/{batch_id} /v1/health /v1/health/{batch_id}
 /models /models/{version} /v1/models /v1/models/{version} /v1/models/{version}/report
 /trainings /v1/trainings /v1/trainings/{training_id}
-/v1/retrainings /v1/retrainings/{retraining_id}
+/v1/retrainings /v1/retrainings/{retraining_id} /v1/events /webhooks /webhooks/{webhook_id}
+/v1/webhooks /v1/webhooks/{webhook_id} /v1/webhooks/{webhook_id}/deliveries
 """
 
 

@@ -26,6 +26,7 @@ from sinktrace.app.watchlists.files import parties_of
 from sinktrace.app.watchlists.finding import find_list
 from tests.app.access.staff import hire, signed_in, with_key
 from tests.app.cases.filing.steps import download
+from tests.app.event_log.following import Follower
 from tests.app.harness import Service, eventually, refusal
 from tests.app.ledgers import feed
 from tests.app.screening.desk import Desk
@@ -122,12 +123,21 @@ def test_a_new_list_screens_the_ledger_and_alerts_with_paths_in_order_of_time(de
 
 def test_a_hit_alerts_once_for_each_account_party_and_transfer_whatever_was_decided(desk):
     desk.add(*STORY[:5])
+    events = Follower(desk.client, type=["case.opened", "alert.opened", "watchlist.hit"])
     desk.watch("thefts", "risk", "thief")
     before = desk.alerts()
+    [case] = {each["case"] for each in before.values()}
+    named = {"case": case, "batch_id": None}
+    about = [named | {"alert": n} for n in sorted(each["number"] for each in before.values())]
+    assert events.said() == [
+        ("case.opened", {"case": case}),
+        *(("alert.opened", each) for each in about),
+        *(("watchlist.hit", each | {"screening_id": desk.screened()["id"]}) for each in about),
+    ]
     desk.close_all()
     desk.add(("a", "b", 1, 7), ("mule", "second", 20, 7))
     desk.watch("copy", "risk", "thief")
-    assert desk.texts() == {}
+    assert desk.texts() == {} and events.news() == []
 
     desk.add(("thief", "mule", 10_000, 2, "T1-twin"))
     assert list(desk.alerts()) == ["thief", "mule"]

@@ -20,9 +20,11 @@ FRAGMENTS |= {
     "/ledgers/{name}/screening",
     "/batches/{batch_id}/screening",
 }
+# The shared service may call no host, so this page is tested in tests/app/webhooks.
+ELSEWHERE = {"/webhooks/{webhook_id}"}
 PAGES = {
     route.path for router in PAGE_ROUTERS for route in router.routes if "GET" in route.methods
-} - FRAGMENTS
+} - (FRAGMENTS | ELSEWHERE)
 
 
 def test_no_page_scrolls_sideways_or_is_mostly_menu(service, default_model, batch_dir, sign_in):

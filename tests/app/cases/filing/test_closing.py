@@ -5,7 +5,6 @@ import pytest
 from sqlalchemy import delete, select, update
 
 from sinktrace.app.alerts import pending
-from sinktrace.app.alerts.events import AlertsRemoved
 from sinktrace.app.alerts.opening import new_alerts
 from sinktrace.app.alerts.tables import Alert, Change, Origin, PendingBatch
 from sinktrace.app.alerts.withdrawal import remove_alerts
@@ -155,7 +154,7 @@ def test_an_alert_that_is_still_being_stored_leaves_a_case_that_is_filed(
         number = new_alerts(service.context, session, {key: late}, said, Origin.QUEUE, now())[key]
         alone = session.get_one(Alert, number).case_id
         move_alerts(session, {number: case.number})
-        drop_empty_cases(session, AlertsRemoved([alone]))
+        drop_empty_cases(session, [alone])
     case.post(staff.ada, route, **FILINGS[route]).raise_for_status()
     with service.context.database.write() as session:
         case_id, assignee = session.execute(

@@ -1,0 +1,1 @@
+"""What has changed, in order, for other systems. It holds ids, and no customer's data."""

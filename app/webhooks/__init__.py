@@ -1,0 +1,1 @@
+"""Sending events to other systems, as the Standard Webhooks specification describes."""
