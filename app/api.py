@@ -12,6 +12,8 @@ from pydantic import BaseModel
 from sinktrace.app.access import endpoints as access
 from sinktrace.app.access import pages as access_pages
 from sinktrace.app.access import sign_in_pages
+from sinktrace.app.access.sign_on import pages as sign_on_pages
+from sinktrace.app.access.starting import start_access
 from sinktrace.app.accounts import endpoints as accounts
 from sinktrace.app.accounts import pages as accounts_pages
 from sinktrace.app.alerts.endpoints import alerts, evidence
@@ -99,6 +101,7 @@ API_ROUTERS = [
 ]
 PAGE_ROUTERS = [
     sign_in_pages.router,
+    sign_on_pages.router,
     access_pages.router,
     list_pages.router,
     worklist_pages.router,
@@ -200,6 +203,7 @@ def create_app(context: Context) -> FastAPI:
     app.state.context = context
     app.state.jobs = JobQueue(context.database)
     app.state.views = ViewLog(context.database)
+    start_access(app, context)
     for router in API_ROUTERS:
         checks = [Depends(refuse_unknown_parameters)]
         app.include_router(router, dependencies=checks, responses=problems(422, 503, 507))

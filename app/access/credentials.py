@@ -9,6 +9,8 @@ from argon2 import PasswordHasher
 from argon2.exceptions import VerifyMismatchError
 
 from sinktrace.app.kit.audit.log import COMMAND_LINE
+from sinktrace.app.kit.errors import ConflictError
+from sinktrace.app.kit.settings import Settings
 from sinktrace.models.errors import InputError
 
 NOBODY = "nobody"
@@ -32,6 +34,16 @@ def checked_name(name: str) -> str:
 
 def new_password() -> str:
     return "-".join(secrets.token_hex(3) for _ in range(4))
+
+
+def first_password(settings: Settings) -> str | None:
+    """For a person who is added or reinstated."""
+    return new_password() if settings.passwords else None
+
+
+def check_passwords_are_on(settings: Settings) -> None:
+    if not settings.passwords:
+        raise ConflictError("Passwords are switched off here. Everybody uses single sign-on.")
 
 
 def hash_password(password: str) -> str:

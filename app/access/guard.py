@@ -35,8 +35,9 @@ def identify(
     with context.database.read() as session:
         if bearer:
             caller = authenticate(session, bearer.credentials)
+            request.app.state.key_uses.note(caller.id.removeprefix("key:"))
         elif token:
-            caller = signed_in(session, token)
+            caller = signed_in(session, token, context.settings.passwords)
             request.state.csrf_token = csrf_token(token)
         else:
             raise UnauthenticatedError("Send an API key in the header `Authorization: Bearer KEY`.")

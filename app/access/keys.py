@@ -2,8 +2,9 @@
 
 import secrets
 from collections.abc import Sequence, Set
+from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from sinktrace.app.access.credentials import checked_name, digest, folded
@@ -11,9 +12,17 @@ from sinktrace.app.access.tables import ApiKey, Person
 from sinktrace.app.kit.audit.log import COMMAND_LINE, record
 from sinktrace.app.kit.database import new_id, now, take_turns
 from sinktrace.app.kit.errors import ConflictError, NotFoundError, UnauthenticatedError
-from sinktrace.app.kit.roles import Caller, Permission, Role
+from sinktrace.app.kit.roles import LONGEST_KEY_DAYS, Caller, Permission, Role
+from sinktrace.models.errors import InputError
 
-_ACTIVE = select(ApiKey).where(ApiKey.revoked_at.is_(None))
+
+def active_keys() -> Select[ApiKey]:
+    unexpired = ApiKey.expires_at.is_(None) | (ApiKey.expires_at > now())
+    return select(ApiKey).where(ApiKey.revoked_at.is_(None), unexpired)
+
+
+def expiry_after(days: int | None) -> datetime | None:
+    return None if days is None else now() + timedelta(days=days)
 
 
 def create_key(
@@ -24,6 +33,7 @@ def create_key(
     holder: str | None = None,
     actor: str = COMMAND_LINE,
     key_id: str | None = None,
+    expires_at: datetime | None = None,
 ) -> str:
     """Store a new key and return it. It cannot be shown again.
 
@@ -31,18 +41,44 @@ def create_key(
     """
     name = checked_name(name)
     holder = folded(checked_name(holder or name))
+    if expires_at and not now() < expires_at <= now() + timedelta(days=LONGEST_KEY_DAYS):
+        raise InputError(f"A key's expiry must lie within the next {LONGEST_KEY_DAYS:,} days.")
     take_turns(session.connection(), "access")
-    if session.scalar(select(Person.removed_at).filter_by(name=holder)):
-        raise ConflictError(f"{holder} has been removed, and can hold no key.")
+    person = session.scalar(select(Person).filter_by(name=holder))
+    if person and person.state != "active":
+        raise ConflictError(f"{holder} has been {person.state}, and can hold no key.")
     if key_id and (made := session.get(ApiKey, key_id)):
         raise ConflictError(
             f"This form has already made the key {made.name}, so no other was made. If you did "
             "not copy that key, revoke it and create another."
         )
     key, key_id = f"st_{secrets.token_urlsafe(32)}", key_id or new_id()
-    session.add(ApiKey(id=key_id, name=name, role=role, holder=holder, digest=digest(key)))
-    record(session, actor, "key.create", key_id, {"name": name, "role": role, "person": holder})
+    expires_at = expires_at and expires_at.astimezone(UTC)
+    told = {"name": name, "role": role} | ({"expires_at": expires_at} if expires_at else {})
+    session.add(ApiKey(id=key_id, holder=holder, digest=digest(key), **told))
+    record(session, actor, "key.create", key_id, {**told, "person": holder})
     return key
+
+
+def create_own_key(
+    session: Session,
+    caller: Caller,
+    name: str,
+    role: Role,
+    expires_at: datetime | None,
+    key_id: str | None = None,
+) -> str:
+    """A key that the caller holds. It lasts no longer than the key that makes it."""
+    if latest := caller.key_expires_at:
+        expires_at = expires_at or latest
+        if expires_at > latest:
+            raise ConflictError(
+                f"Your key expires at {latest:%F %T} UTC, and can make none that lasts longer."
+            )
+    holder, actor = caller.person, caller.name
+    return create_key(
+        session, name, role, holder=holder, actor=actor, key_id=key_id, expires_at=expires_at
+    )
 
 
 def list_keys(session: Session) -> Sequence[ApiKey]:
@@ -52,7 +88,7 @@ def list_keys(session: Session) -> Sequence[ApiKey]:
 def revoke_key(session: Session, id_or_name: str, actor: str = COMMAND_LINE) -> ApiKey:
     take_turns(session.connection(), "access")
     named = (ApiKey.id == id_or_name) | (ApiKey.name == id_or_name)
-    found = session.scalars(_ACTIVE.where(named)).all()
+    found = session.scalars(active_keys().where(named)).all()
     if not found:
         raise NotFoundError("No active key has that id or name. `sinktrace keys list` shows them.")
     if len(found) > 1:
@@ -64,7 +100,7 @@ def revoke_key(session: Session, id_or_name: str, actor: str = COMMAND_LINE) -> 
 
 def keys_held(session: Session, holder: str) -> Sequence[ApiKey]:
     """The active ones."""
-    return session.scalars(_ACTIVE.filter_by(holder=holder).order_by(ApiKey.created_at)).all()
+    return session.scalars(active_keys().filter_by(holder=holder).order_by(ApiKey.created_at)).all()
 
 
 def revoke_keys_beyond(session: Session, actor: str, holder: str, allowed: Set[Permission]) -> None:
@@ -74,7 +110,7 @@ def revoke_keys_beyond(session: Session, actor: str, holder: str, allowed: Set[P
 
 
 def find_key(session: Session, key: str) -> ApiKey:
-    found = session.scalar(_ACTIVE.where(ApiKey.digest == digest(key)))
+    found = session.scalar(select(ApiKey).filter_by(digest=digest(key), revoked_at=None))
     if found is None:
         raise UnauthenticatedError("The API key is unknown or has been revoked.")
     return found
@@ -82,7 +118,12 @@ def find_key(session: Session, key: str) -> ApiKey:
 
 def authenticate(session: Session, key: str) -> Caller:
     found = find_key(session, key)
-    return Caller(f"key:{found.id}", _actor(found), Role(found.role), found.holder)
+    if found.state == "expired":
+        raise UnauthenticatedError(
+            f"The API key expired at {found.expires_at:%F %T} UTC. An admin can make a new one."
+        )
+    role = Role(found.role)
+    return Caller(f"key:{found.id}", _actor(found), role, found.holder, found.expires_at)
 
 
 def actors_of(session: Session, person: str) -> set[str]:

@@ -2,23 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from fastapi import Depends, Form, Request, Response
 from sqlalchemy.orm import Session
 
 from sinktrace.app.access import keys, people
-from sinktrace.app.access.credentials import new_password
+from sinktrace.app.access.credentials import check_passwords_are_on, first_password
 from sinktrace.app.access.endpoints import AccessReader, Manager
-from sinktrace.app.access.tables import Person
+from sinktrace.app.access.sign_on import identities
+from sinktrace.app.access.sign_on.second_person import vouch
+from sinktrace.app.access.tables import Identity, Person
 from sinktrace.app.kit.database import new_id
 from sinktrace.app.kit.errors import NotFoundError
-from sinktrace.app.kit.roles import PERMISSIONS, STAFF_ROLES, Role
+from sinktrace.app.kit.roles import LONGEST_KEY_DAYS, PERMISSIONS, STAFF_ROLES, Role
 from sinktrace.app.web.dependencies import AppContext
 from sinktrace.app.web.rendering import REFUSALS, page_router, redirect, refused_status, render
 
 router = page_router()
 
+T = TypeVar("T")
 Name = Annotated[str, Form(min_length=1, max_length=100)]
 ChosenRole = Annotated[Role, Form()]
 Secret = tuple[str, str]
@@ -34,6 +37,7 @@ class PeopleForms:
         self, status: int = 200, cause: str | None = None, secret: Secret | None = None
     ) -> Response:
         with self.context.database.read() as session:
+            known = identities.list_identities(session)
             return render(
                 self.request,
                 "people.html",
@@ -42,6 +46,10 @@ class PeopleForms:
                     (person, people.fingerprint(session, person), _keys_lost(session, person))
                     for person in people.list_people(session)
                 ],
+                identities=[(each, identities.identity_fingerprint(each), p) for each, p in known],
+                identity_of={person.id: identity for identity, person in known if person},
+                issuer=self.context.settings.oidc_issuer,
+                passwords=self.context.settings.passwords,
                 keys=keys.list_keys(session),
                 next_key_id=new_id(),
                 roles=list(Role),
@@ -60,6 +68,15 @@ class PeopleForms:
             return self.show(refused_status(error), str(error))
         return self.show(secret=result) if isinstance(result, tuple) else redirect("/people")
 
+    def give_password(self, change: Callable[[Session, str | None], Person]) -> Response:
+        def give(session: Session) -> Secret | None:
+            password = first_password(self.context.settings)
+            person = change(session, password)
+            given = password if person.has_password else None
+            return (f"password for {person.name}", given) if given else None
+
+        return self.change(give)
+
 
 Page = Annotated[PeopleForms, Depends()]
 
@@ -73,18 +90,34 @@ class PersonForms:
     person: str
     seen: Annotated[str, Form()]
 
-    def change(self, change: Callable[..., Person], *arguments: object) -> Response:
+    def change(self, change: Callable[..., object], *arguments: object) -> Response:
         return self.page.change(lambda session: self._apply(session, change, *arguments))
 
     def give_password(self, change: Callable[..., Person]) -> Response:
-        return self.page.change(_with_password(lambda s, new: self._apply(s, change, new)))
+        return self.page.give_password(lambda session, new: self._apply(session, change, new))
 
-    def _apply(self, session: Session, change: Callable[..., Person], *arguments: object) -> Person:
+    def _apply(self, session: Session, change: Callable[..., T], *arguments: object) -> T:
         people.check_unchanged(session, self.person, self.seen)
         return change(session, self.caller.name, self.person, *arguments)
 
 
 Row = Annotated[PersonForms, Depends()]
+
+
+@dataclass(frozen=True)
+class IdentityForms:
+    caller: Manager
+    page: Page
+    identity: str
+    seen: Annotated[str, Form()]
+
+    def change(self, change: Callable[[Session, Identity], object]) -> Response:
+        return self.page.change(
+            lambda s: change(s, identities.unchanged_identity(s, self.identity, self.seen))
+        )
+
+
+IdentityRow = Annotated[IdentityForms, Depends()]
 
 
 @router.get("/people")
@@ -94,9 +127,7 @@ def people_page(_: AccessReader, page: Page) -> Response:
 
 @router.post("/people")
 def add_person(caller: Manager, page: Page, name: Name, role: ChosenRole) -> Response:
-    return page.change(
-        _with_password(lambda s, new: people.create_person(s, caller.name, name, role, new))
-    )
+    return page.give_password(lambda s, new: people.create_person(s, caller.name, name, role, new))
 
 
 @router.post("/people/keys")
@@ -106,11 +137,11 @@ def create_key(
     name: Name,
     role: ChosenRole,
     key_id: Annotated[str, Form(pattern="^[0-9a-f]{24}$")],
+    days: Annotated[int | None, Form(ge=1, le=LONGEST_KEY_DAYS)] = None,
 ) -> Response:
     def create(session: Session) -> Secret:
-        return f"key {name.strip()}", keys.create_key(
-            session, name, role, holder=caller.person, actor=caller.name, key_id=key_id
-        )
+        key = keys.create_own_key(session, caller, name, role, keys.expiry_after(days), key_id)
+        return f"key {name.strip()}", key
 
     return page.change(create)
 
@@ -123,6 +154,35 @@ def revoke_key(caller: Manager, page: Page, key_id: str) -> Response:
         return page.show(409, "That key is no longer active.")
 
 
+@router.post("/people/identities/{identity}/link")
+def link_identity(row: IdentityRow, to: Annotated[str, Form()]) -> Response:
+    """`to` is the person's id, a dot and their fingerprint."""
+    person, _, seen = to.partition(".")
+
+    def link(session: Session, identity: Identity) -> None:
+        people.check_unchanged(session, person, seen)
+        identities.link(session, row.caller.name, person, identity.issuer, identity.subject)
+
+    return row.change(link)
+
+
+@router.post("/people/identities/{identity}/admit")
+def admit_identity(row: IdentityRow, name: Name) -> Response:
+    return row.change(
+        lambda s, it: identities.admit(s, row.caller.name, name, it.issuer, it.subject)
+    )
+
+
+@router.post("/people/{person}/unlink")
+def unlink_identity(row: Row) -> Response:
+    return row.change(identities.unlink)
+
+
+@router.post("/people/{person}/vouch")
+def vouch_for_person(row: Row) -> Response:
+    return row.change(vouch, row.caller.person)
+
+
 @router.post("/people/{person}/role")
 def change_role(row: Row, role: ChosenRole) -> Response:
     return row.change(people.set_role, role)
@@ -130,6 +190,7 @@ def change_role(row: Row, role: ChosenRole) -> Response:
 
 @router.post("/people/{person}/password")
 def reset_password(row: Row) -> Response:
+    check_passwords_are_on(row.page.context.settings)
     return row.give_password(people.set_password)
 
 
@@ -141,11 +202,6 @@ def remove_person(row: Row) -> Response:
 @router.post("/people/{person}/reinstate")
 def reinstate(row: Row) -> Response:
     return row.give_password(people.reinstate_person)
-
-
-def _with_password(change: Callable[[Session, str], Person]) -> Callable[[Session], Secret]:
-    password = new_password()
-    return lambda session: (f"password for {change(session, password).name}", password)
 
 
 def _keys_lost(session: Session, person: Person) -> dict[Role | None, list[str]]:

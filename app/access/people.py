@@ -7,9 +7,9 @@ from sqlalchemy.orm import Session
 
 from sinktrace.app.access.credentials import checked_name, digest, folded, hash_password
 from sinktrace.app.access.events import ReviewerLeft
-from sinktrace.app.access.keys import keys_held, revoke_keys_beyond
-from sinktrace.app.access.tables import ApiKey, Person, SignIn
-from sinktrace.app.kit.audit.log import COMMAND_LINE, record
+from sinktrace.app.access.keys import active_keys, keys_held, revoke_keys_beyond
+from sinktrace.app.access.tables import ApiKey, Identity, Person, SignIn, SignInLink
+from sinktrace.app.kit.audit.log import COMMAND_LINE, SERVICE, record
 from sinktrace.app.kit.database import now, take_turns
 from sinktrace.app.kit.errors import ConflictError, NotFoundError
 from sinktrace.app.kit.events import publish
@@ -17,11 +17,14 @@ from sinktrace.app.kit.roles import PERMISSIONS, STAFF_ROLES, Permission, Role
 from sinktrace.models.errors import InputError
 
 REVIEWING = [role for role in Role if Permission.REVIEW_ALERTS in PERMISSIONS[role]]
+_ACTIVE = (Person.removed_at.is_(None), Person.suspended_at.is_(None))
 
 
-def create_person(session: Session, actor: str, name: str, role: Role, password: str) -> Person:
+def create_person(
+    session: Session, actor: str, name: str, role: Role, password: str | None
+) -> Person:
     name = folded(checked_name(name))
-    person = Person(name=name, role=_staff_role(role), password_hash=hash_password(password))
+    person = Person(name=name, role=_staff_role(role), password_hash=_hash_if_any(password))
     take_turns(session.connection(), "access")
     if earlier := person_named(session, name):
         remedy = " They were removed, and can be reinstated." if earlier.removed_at else ""
@@ -41,29 +44,66 @@ def person_named(session: Session, name: str) -> Person | None:
     return session.scalar(select(Person).filter_by(name=folded(name)))
 
 
+def identity_of(session: Session, person: Person) -> Identity | None:
+    return session.scalar(select(Identity).filter_by(person_id=person.id))
+
+
+def find_person(session: Session, id_or_name: str) -> Person:
+    """In order to change them: other changes of access wait until the transaction ends."""
+    take_turns(session.connection(), "access")
+    person = session.get(Person, id_or_name) or person_named(session, id_or_name)
+    if person is None:
+        raise NotFoundError(f"There is no person {id_or_name!r}.")
+    return person
+
+
 def reviewers(session: Session) -> list[str]:
     """The names of the people, and of the holders of keys, who can review alerts."""
-    people = select(Person.name).where(Person.role.in_(REVIEWING), Person.removed_at.is_(None))
-    holders = select(ApiKey.holder).where(ApiKey.role.in_(REVIEWING), ApiKey.revoked_at.is_(None))
+    people = select(Person.name).where(Person.role.in_(REVIEWING), *_ACTIVE)
+    holders = active_keys().with_only_columns(ApiKey.holder).where(ApiKey.role.in_(REVIEWING))
     return sorted(session.scalars(people.union(holders)))
 
 
 def set_role(session: Session, actor: str, id_or_name: str, role: Role) -> Person:
     person = _to_change(session, id_or_name)
     if person.role != _staff_role(role):
-        _keep_an_admin(session, actor, person)
-        record(session, actor, "person.role", person.name, {"from": person.role, "to": role})
-        person.role = role
-        _take_back(session, actor, person, PERMISSIONS[role])
+        keep_an_admin(session, actor, person)
+        _give_role(session, actor, person, role)
     return person
+
+
+def follow_groups(session: Session, person: Person, role: Role | None) -> None:
+    """Apply the role that the provider's groups give, even to the last admin. None suspends."""
+    if role is None:
+        if not person.suspended_at:
+            person.suspended_at = now()
+            end_sessions(session, person)
+            record(session, SERVICE, "person.suspend", person.name)
+            _take_back(session, SERVICE, person, set())
+        return
+    if person.suspended_at:
+        person.suspended_at = None
+        record(session, SERVICE, "person.resume", person.name)
+    if person.role != role:
+        _give_role(session, SERVICE, person, role)
+
+
+def end_sessions(session: Session, person: Person) -> None:
+    for table in (SignIn, SignInLink):
+        session.execute(delete(table).filter_by(person_id=person.id))
 
 
 def set_password(session: Session, actor: str, id_or_name: str, password: str) -> Person:
     """Signs the person out everywhere."""
     password_hash = hash_password(password)
     person = _to_change(session, id_or_name)
+    if identity_of(session, person):
+        raise ConflictError(
+            f"{person.name} uses single sign-on, and a password would be a way round it. Unlink "
+            "their identity first."
+        )
     person.password_hash = password_hash
-    session.execute(delete(SignIn).filter_by(person_id=person.id))
+    end_sessions(session, person)
     record(session, actor, "person.password", person.name)
     return person
 
@@ -71,26 +111,30 @@ def set_password(session: Session, actor: str, id_or_name: str, password: str) -
 def remove_person(session: Session, actor: str, id_or_name: str) -> Person:
     """Ends their sessions, revokes their keys and frees their alerts. Their records stay."""
     person = _to_change(session, id_or_name)
-    _keep_an_admin(session, actor, person)
+    keep_an_admin(session, actor, person)
     person.removed_at = now()
-    session.execute(delete(SignIn).filter_by(person_id=person.id))
+    end_sessions(session, person)
     record(session, actor, "person.remove", person.name)
     _take_back(session, actor, person, set())
     return person
 
 
-def reinstate_person(session: Session, actor: str, id_or_name: str, password: str) -> Person:
-    password_hash = hash_password(password)
+def reinstate_person(session: Session, actor: str, id_or_name: str, password: str | None) -> Person:
+    """Somebody who uses single sign-on is given no password."""
+    password_hash = _hash_if_any(password)
     person = _to_change(session, id_or_name, removed=True)
-    person.removed_at, person.password_hash = None, password_hash
+    person.removed_at = None
+    person.password_hash = "" if identity_of(session, person) else password_hash
     record(session, actor, "person.reinstate", person.name, {"role": person.role})
     return person
 
 
 def fingerprint(session: Session, person: Person) -> str:
-    """Changes with their role, password, removal or keys, and gives none of them away."""
+    """Changes with their role, password, identity, state or keys, and gives none of them away."""
     held = [key.id for key in keys_held(session, person.name)]
-    return digest(repr([person.role, person.password_hash, bool(person.removed_at), held]))[:16]
+    identity = identity_of(session, person)
+    signs_in = [person.password_hash, identity and identity.id, person.vouched_for]
+    return digest(repr([person.role, signs_in, person.state, held]))[:16]
 
 
 def check_unchanged(session: Session, person_id: str, seen: str) -> None:
@@ -101,19 +145,26 @@ def check_unchanged(session: Session, person_id: str, seen: str) -> None:
         raise NotFoundError(f"There is no person {person_id!r}.")
     if fingerprint(session, person) != seen:
         raise ConflictError(
-            f"Nothing was changed: that form was sent before, or the role, password or keys of "
+            f"Nothing was changed: that form was sent before, or the role, sign-in or keys of "
             f"{person.name} changed after its page was loaded. This is how things now stand."
         )
 
 
 def _to_change(session: Session, id_or_name: str, removed: bool = False) -> Person:
-    take_turns(session.connection(), "access")
-    person = session.get(Person, id_or_name) or person_named(session, id_or_name)
-    if person is None:
-        raise NotFoundError(f"There is no person {id_or_name!r}.")
+    person = find_person(session, id_or_name)
     if bool(person.removed_at) != removed:
         raise ConflictError(f"{person.name} has {'not ' if removed else ''}been removed.")
     return person
+
+
+def _hash_if_any(password: str | None) -> str:
+    return "" if password is None else hash_password(password)
+
+
+def _give_role(session: Session, actor: str, person: Person, role: Role) -> None:
+    record(session, actor, "person.role", person.name, {"from": person.role, "to": role})
+    person.role = role
+    _take_back(session, actor, person, PERMISSIONS[role])
 
 
 def _staff_role(role: Role) -> Role:
@@ -122,9 +173,9 @@ def _staff_role(role: Role) -> Role:
     return role
 
 
-def _keep_an_admin(session: Session, actor: str, leaving: Person) -> None:
+def keep_an_admin(session: Session, actor: str, leaving: Person) -> None:
     """Whoever has the command line can always make another."""
-    admins = select(Person.id).filter_by(role=Role.ADMIN, removed_at=None)
+    admins = select(Person.id).where(Person.role == Role.ADMIN, *_ACTIVE)
     if actor != COMMAND_LINE and session.scalars(admins).all() == [leaving.id]:
         raise ConflictError(f"{leaving.name} is the only admin. Make another one first.")
 

@@ -1,7 +1,5 @@
 """The pages for signing in and out, and for changing one's own password."""
 
-import re
-import secrets
 from typing import Annotated
 
 from anyio import CapacityLimiter
@@ -9,13 +7,19 @@ from anyio.to_thread import run_sync
 from fastapi import Form, Query, Request, Response
 from sqlalchemy import select
 
-from sinktrace.app.access import sessions
-from sinktrace.app.access.credentials import digest, folded
-from sinktrace.app.access.guard import SESSION_COOKIE, has_csrf_token, identify, requires
+from sinktrace.app.access import people, sessions
+from sinktrace.app.access import sign_in_forms as forms
+from sinktrace.app.access.credentials import check_passwords_are_on
+from sinktrace.app.access.guard import SESSION_COOKIE, identify, requires
 from sinktrace.app.access.tables import Person
-from sinktrace.app.access.tries import WINDOW
+from sinktrace.app.access.tries import WINDOW, mark_cookie
 from sinktrace.app.kit.context import Context
-from sinktrace.app.kit.errors import ForbiddenError, TooManyError, UnauthenticatedError
+from sinktrace.app.kit.errors import (
+    ConflictError,
+    ForbiddenError,
+    TooManyError,
+    UnauthenticatedError,
+)
 from sinktrace.app.kit.roles import Caller, Permission
 from sinktrace.app.web.dependencies import AppContext
 from sinktrace.app.web.rendering import own_path, page_router, redirect, render
@@ -26,9 +30,7 @@ router = page_router()
 Staff = Annotated[Caller, requires(Permission.USE_WORKBENCH)]
 Field = Annotated[str, Form(max_length=1000)]
 
-_FORM_COOKIE = "sinktrace_sign_in"
 _MARK_SECONDS = 180 * 24 * 3600
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 # Each check takes 64 MiB. A flood of them waits here, and holds no thread that pages need.
 _CHECKERS = CapacityLimiter(2)
 
@@ -52,7 +54,7 @@ def sign_in_page(
     with context.database.read() as session:
         nobody = session.scalar(select(Person.id).filter_by(removed_at=None)) is None
     ended = target != "/" and SESSION_COOKIE in request.cookies
-    return _sign_in_form(request, target, nobody=nobody, ended=ended, undone=undone)
+    return forms.sign_in_form(request, target, nobody=nobody, ended=ended, undone=undone)
 
 
 @router.post("/sign-in")
@@ -63,22 +65,35 @@ async def sign_in(
     password: Field = "",
     target: Annotated[str, Form(alias="next")] = "/",
 ) -> Response:
-    form_token = request.cookies.get(_FORM_COOKIE, "")
-    request.state.csrf_token = sessions.csrf_token(form_token)
-    if not (form_token and await has_csrf_token(request)):
-        cause = (
-            "The form had expired, or the browser kept no cookie. Try again. From another "
-            "machine, the workbench must be reached over HTTPS."
-        )
-        return _sign_in_form(request, target, 403, name, cause)
+    if not await forms.is_own_form(request):
+        return forms.sign_in_form(request, target, 403, name, forms.EXPIRED_FORM)
     try:
         return await _start_session(request, context, own_path(target), name, password)
     except UnauthenticatedError as error:
-        return _sign_in_form(request, target, 401, name, str(error))
+        return forms.sign_in_form(request, target, 401, name, str(error))
+    except ConflictError as error:
+        return forms.sign_in_form(request, target, 403, name, str(error))
     except TooManyError as error:
-        response = _sign_in_form(request, target, 429, name, str(error))
+        response = forms.sign_in_form(request, target, 429, name, str(error))
         response.headers["Retry-After"] = str(WINDOW.seconds)
         return response
+
+
+@router.get("/sign-in/link")
+def link_page(request: Request) -> Response:
+    """The link's code is in its fragment, which reaches no log. Opening it uses nothing up."""
+    return forms.render_form(request, "sign_in_link.html", 200, cause=None)
+
+
+@router.post("/sign-in/link")
+async def sign_in_by_link(request: Request, context: AppContext, code: Field = "") -> Response:
+    if not await forms.is_own_form(request):
+        return forms.render_form(request, "sign_in_link.html", 403, cause=forms.EXPIRED_FORM)
+    try:
+        token = await run_sync(sessions.sign_in_by_link, context, forms.address(request), code)
+    except UnauthenticatedError as error:
+        return forms.render_form(request, "sign_in_link.html", 401, cause=str(error))
+    return forms.enter(request, "/", token)
 
 
 @router.post("/sign-out")
@@ -86,13 +101,21 @@ def sign_out(request: Request, context: AppContext, caller: Staff) -> Response:
     with context.database.write() as session:
         sessions.sign_out(session, caller, request.cookies.get(SESSION_COOKIE, ""))
     response = redirect("/sign-in")
-    _set_cookie(request, response, SESSION_COOKIE, "", 0)
+    forms.set_cookie(request, response, SESSION_COOKIE, "", 0)
+    forms.ask_again(request, response)
     return response
 
 
 @router.get("/account")
-def account_page(request: Request, _: Staff, changed: bool = False) -> Response:
-    return render(request, "account.html", changed=changed, cause=None)
+def account_page(
+    request: Request, context: AppContext, caller: Staff, changed: bool = False
+) -> Response:
+    with context.database.read() as session:
+        person = people.person_named(session, caller.person)
+        linked = bool(person and people.identity_of(session, person))
+    password = context.settings.passwords and bool(person and person.has_password)
+    values = {"changed": changed, "password": password, "linked": linked}
+    return render(request, "account.html", cause=None, **values)
 
 
 @router.post("/account")
@@ -108,43 +131,17 @@ async def change_password(
         return await _start_session(request, context, target, caller.name, current, new)
     except (InputError, UnauthenticatedError) as error:
         cause = str(error) if isinstance(error, InputError) else "The current password is wrong."
-        return render(request, "account.html", 422, changed=False, cause=cause)
+        return render(request, "account.html", 422, changed=False, password=True, cause=cause)
 
 
 async def _start_session(
     request: Request, context: Context, target: str, name: str, *passwords: str
 ) -> Response:
-    mark_cookie = f"sinktrace_browser_{digest(folded(name))[:8]}"
-    address = request.client.host if request.client else ""
-    browser = sessions.Browser(address, request.cookies.get(mark_cookie, ""))
+    check_passwords_are_on(context.settings)
+    browser = sessions.Browser(forms.address(request), request.cookies.get(mark_cookie(name), ""))
     cookies = await run_sync(
         lambda: sessions.sign_in(context, browser, name, *passwords), limiter=_CHECKERS
     )
-    response = redirect(target)
-    _set_cookie(request, response, SESSION_COOKIE, cookies.token)
-    _set_cookie(request, response, mark_cookie, cookies.mark, _MARK_SECONDS)
+    response = forms.enter(request, target, cookies.token)
+    forms.set_cookie(request, response, mark_cookie(name), cookies.mark, _MARK_SECONDS)
     return response
-
-
-def _sign_in_form(
-    request: Request,
-    target: str,
-    status: int = 200,
-    name: str = "",
-    cause: str | None = None,
-    **notices: object,
-) -> Response:
-    token = request.cookies.get(_FORM_COOKIE, "")
-    token = token if re.fullmatch(r"[\w-]{43}", token, re.ASCII) else secrets.token_urlsafe(32)
-    request.state.csrf_token = sessions.csrf_token(token)
-    values = {"target": target, "name": name, "cause": cause, "notices": notices}
-    response = render(request, "sign_in.html", status, **values)
-    _set_cookie(request, response, _FORM_COOKIE, token)
-    return response
-
-
-def _set_cookie(
-    request: Request, response: Response, name: str, value: str, seconds: int | None = None
-) -> None:
-    secure = request.url.scheme == "https" or request.url.hostname not in _LOOPBACK
-    response.set_cookie(name, value, seconds, secure=secure, httponly=True, samesite="lax")

@@ -12,7 +12,7 @@ from datetime import timedelta
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
-from sinktrace.app.access.credentials import digest
+from sinktrace.app.access.credentials import digest, folded
 from sinktrace.app.access.tables import PasswordTry, Person
 from sinktrace.app.kit.database import new_id, now, take_turns
 from sinktrace.app.kit.errors import TooManyError
@@ -50,6 +50,10 @@ def forgive_try(session: Session, try_id: str) -> None:
     session.execute(delete(PasswordTry).filter_by(id=try_id))
 
 
+def mark_cookie(name: str) -> str:
+    return f"sinktrace_browser_{digest(folded(name))[:8]}"
+
+
 def browser_mark(person: Person, nonce: str | None = None) -> str:
     """Shows that a browser knew this person's present password."""
     nonce = nonce or secrets.token_urlsafe(16)
@@ -57,7 +61,8 @@ def browser_mark(person: Person, nonce: str | None = None) -> str:
 
 
 def is_marked(person: Person, mark: str) -> bool:
-    return hmac.compare_digest(browser_mark(person, mark.partition(".")[0]).encode(), mark.encode())
+    due = browser_mark(person, mark.partition(".")[0])
+    return person.has_password and hmac.compare_digest(due.encode(), mark.encode())
 
 
 def _check_room(session: Session, bucket: str, limit: int) -> None:

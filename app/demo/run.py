@@ -13,6 +13,7 @@ import click
 from sinktrace.app.access.credentials import new_password
 from sinktrace.app.access.keys import create_key
 from sinktrace.app.access.people import create_person
+from sinktrace.app.access.sign_on.settings import NO_SIGN_ON
 from sinktrace.app.batches.options import BatchOptions
 from sinktrace.app.batches.upload.local_files import LocalFiles
 from sinktrace.app.cases.overview.schemas import Overview
@@ -49,7 +50,7 @@ def run_demo(port: int, keep_running: bool) -> None:
     folder = Path(tempfile.mkdtemp(prefix="sinktrace-demo-"))
     # The demo keeps to its own folder, whatever service the environment points at.
     settings = Settings.from_environment().model_copy(
-        update={"home": folder / "home", "database_url": None, "storage_url": None}
+        update={"home": folder / "home", "database_url": None, "storage_url": None, **NO_SIGN_ON}
     )
     click.echo("All data in this demo is simulated. It shows the workflow, not the accuracy.\n")
     with open_context(settings) as context, _service(settings, port) as (service, at):

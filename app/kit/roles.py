@@ -1,6 +1,7 @@
 """What each role may do."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 
 from sinktrace.app.kit.errors import ForbiddenError
@@ -98,6 +99,7 @@ PERMISSIONS: dict[Role, set[Permission]] = {
     Role.MONITOR: {Permission.READ_METRICS},
 }
 STAFF_ROLES = [role for role in Role if Permission.USE_WORKBENCH in PERMISSIONS[role]]
+LONGEST_KEY_DAYS = 3650
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,7 @@ class Caller:
     name: str
     role: Role
     key_holder: str | None = None
+    key_expires_at: datetime | None = None
 
     @property
     def person(self) -> str:

@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, PositiveInt, ValidationError, field_validator
+from pydantic import Field, PositiveInt, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from sinktrace.ingest.options import Limits
 from sinktrace.models.errors import InputError
 from sinktrace.models.scoring.ranking import SHARD_SIZE
 from sinktrace.models.tracing.look_back import TRACE_DAYS
+
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Settings(BaseSettings):
@@ -25,6 +27,17 @@ class Settings(BaseSettings):
     trusted_proxies: str = "127.0.0.1,::1"
     public_url: str = ""
     webhook_hosts: str = ""
+
+    # Checked where they are used, in access/sign_on/settings.py, so a worker needs no secret.
+    passwords: bool = True
+    oidc_issuer: str = ""
+    oidc_client_id: str = ""
+    oidc_client_secret: SecretStr = SecretStr("")
+    oidc_roles: str = ""
+    oidc_scopes: str = "openid profile email"
+    oidc_groups_claim: str = "groups"
+    oidc_name_claim: str = "preferred_username"
+    oidc_ca_file: Path | None = None
 
     max_upload_bytes: PositiveInt = 16 * 2**30
     max_upload_files: PositiveInt = 1000

@@ -12,7 +12,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from sinktrace.app.access.tables import PasswordTry, SignIn
+from sinktrace.app.access.tables import PasswordTry, SignIn, SignInLink, SignOnAttempt
 from sinktrace.app.batches.shards.tables import Shard
 from sinktrace.app.kit.audit.tables import AuditHead
 from sinktrace.app.kit.database import UtcTime
@@ -29,7 +29,8 @@ _ATTACHED = "saved"
 _SQLITE_SEQUENCE = sa.table("sqlite_sequence", sa.column("name"), sa.column("seq"))
 _SQLITE_SCHEMA = sa.table("sqlite_master", *map(sa.column, ("type", "name", "tbl_name", "sql")))
 # These describe running processes and browsers.
-_PASSING = {table.__tablename__ for table in (Heartbeat, LooseFolder, Shard, SignIn, PasswordTry)}
+_OF_BROWSERS = (SignIn, SignInLink, SignOnAttempt, PasswordTry)
+_PASSING = {table.__tablename__ for table in (Heartbeat, LooseFolder, Shard, *_OF_BROWSERS)}
 # The head is there from the first migration on.
 _LEFT_OUT = _PASSING | {AuditHead.__tablename__}
 KEPT_TABLES = [table for table in METADATA.sorted_tables if table.name not in _LEFT_OUT]

@@ -39,7 +39,7 @@ _HEADERS = {
     503: {"Retry-After": "5"},
 }
 _MEANING = {
-    401: "The API key is missing, unknown or revoked.",
+    401: "The API key is missing, unknown, expired or revoked.",
     403: "The key's role does not allow this.",
     404: "There is no such thing, or the key may not read it.",
     408: "The request stalled. Nothing was stored.",

@@ -6,10 +6,12 @@ escalated --return--> open              false positive or confirmed --reopen--> 
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cache, partial
 
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import QueryableAttribute, Session
 
+from sinktrace.app.access.sign_on.second_person import doubt_of_second
 from sinktrace.app.alerts.events import AlertsDecided
 from sinktrace.app.alerts.joins import EXPLANATION_OF_FLAG
 from sinktrace.app.alerts.leading import choose_leading_flags
@@ -141,6 +143,7 @@ def obstacles(
     unresolved = select(Alert.open_key, Alert.id).where(keys, alert_in_sight())
     under_review = dict(session.execute(unresolved).all())
     latest = {each.node_key: each.id for each in sorted(fitting, key=lambda each: each.id)}
+    doubt = cache(partial(doubt_of_second, session, caller.person))
 
     def obstacle(alert: Alert) -> SinktraceError | None:
         if alert.status not in STEPS[action].before:
@@ -153,6 +156,8 @@ def obstacles(
                 return ForbiddenError(
                     "You escalated this, so a second person must confirm or return it."
                 )
+            if alert.id in last and (cause := doubt(last[alert.id].author, last[alert.id].made_at)):
+                return ForbiddenError(cause)
         elif newer := under_review.get(alert.node_key):
             return ConflictError(
                 f"This id is under review again, as alert {newer}. Decide that one."

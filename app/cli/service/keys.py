@@ -2,8 +2,8 @@
 
 import click
 
-from sinktrace.app.kit.roles import Role
-from sinktrace.app.kit.terminal import echo_columns
+from sinktrace.app.kit.roles import LONGEST_KEY_DAYS, Role
+from sinktrace.app.kit.terminal import echo_columns, minute
 
 
 @click.group()
@@ -21,28 +21,39 @@ def keys() -> None:
 @click.option(
     "--person", metavar="NAME", help="Whose decisions the key makes.  [default: the key's name]"
 )
+@click.option(
+    "--expires-in",
+    "days",
+    type=click.IntRange(1, LONGEST_KEY_DAYS),
+    metavar="DAYS",
+    help="Days until the key stops working.  [default: never]",
+)
 @click.argument("name")
-def create(role: str, person: str | None, name: str) -> None:
+def create(role: str, person: str | None, days: int | None, name: str) -> None:
     """Print a new key. It is stored hashed and cannot be shown again."""
-    from sinktrace.app.access.keys import create_key
+    from sinktrace.app.access.keys import create_key, expiry_after
     from sinktrace.app.home import open_context
 
     with open_context() as context, context.database.write() as session:
-        key = create_key(session, name, Role(role), holder=person)
+        key = create_key(session, name, Role(role), holder=person, expires_at=expiry_after(days))
     click.echo(key)
 
 
 @keys.command("list")
 def list_() -> None:
-    """Show every key's id, name and role."""
+    """Show every key's id, name, role, expiry and last use."""
     from sinktrace.app.access.keys import list_keys
     from sinktrace.app.home import open_context
 
     with open_context() as context, context.database.read() as session:
         found = list_keys(session)
     echo_columns(
-        ["ID", "NAME", "ROLE", "PERSON", "CREATED (UTC)", "STATE"],
-        ([k.id, k.name, k.role, k.holder, f"{k.created_at:%F %R}", k.state] for k in found),
+        ["ID", "NAME", "ROLE", "PERSON", "CREATED (UTC)", "STATE", "EXPIRES (UTC)", "USED (UTC)"],
+        (
+            [k.id, k.name, k.role, k.holder, minute(k.created_at), k.state]
+            + [minute(time) for time in (k.expires_at, k.last_used_at)]
+            for k in found
+        ),
     )
 
 

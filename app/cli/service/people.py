@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
 from sinktrace.app.kit.roles import STAFF_ROLES, Role
-from sinktrace.app.kit.terminal import echo_columns
+from sinktrace.app.kit.terminal import echo_columns, minute
 
+T = TypeVar("T")
 _ROLES = click.Choice([role.value for role in STAFF_ROLES])
 _password_option = click.option(
     "--password-stdin",
@@ -43,10 +44,7 @@ def list_() -> None:
         found = list_people(session)
     echo_columns(
         ["NAME", "ROLE", "CREATED (UTC)", "STATE"],
-        (
-            [p.name, p.role, f"{p.created_at:%F %R}", "removed" if p.removed_at else "active"]
-            for p in found
-        ),
+        ([p.name, p.role, minute(p.created_at), p.state] for p in found),
     )
 
 
@@ -66,8 +64,11 @@ def set_role_(name: str, role: str) -> None:
 @click.argument("name")
 def reset_password(password_stdin: bool, name: str) -> None:
     """Print a new password for a person, and sign them out everywhere."""
+    from sinktrace.app.access.credentials import check_passwords_are_on
     from sinktrace.app.access.people import set_password
+    from sinktrace.app.kit.settings import Settings
 
+    check_passwords_are_on(Settings.from_environment())
     _change_with_password(password_stdin, set_password, name)
 
 
@@ -91,23 +92,104 @@ def reinstate(password_stdin: bool, name: str) -> None:
     _change_with_password(password_stdin, reinstate_person, name)
 
 
-def _change(change: Callable[..., object], *arguments: Any) -> None:
+@people.command()
+@click.argument("name")
+def sign_in_link(name: str) -> None:
+    """Print a link that signs a person in once, as when the provider is down."""
+    from sinktrace.app.access.sessions import LINK_MINUTES, create_link
+    from sinktrace.app.home import open_context
+
+    with open_context() as context, context.database.write() as session:
+        code = create_link(session, name)
+    click.echo(f"{context.settings.public_url or 'http://127.0.0.1:8000'}/sign-in/link#{code}")
+    click.echo(f"It works once, within {LINK_MINUTES} minutes.", err=True)
+
+
+@people.command()
+def identities() -> None:
+    """Show the identities of single sign-on, and first those that wait for an admin."""
+    from sinktrace.app.access.sign_on.identities import list_identities
+    from sinktrace.app.home import open_context
+
+    with open_context() as context, context.database.read() as session:
+        found = list_identities(session)
+    rows = []
+    for each, person in found:
+        linked = "linked" if person and person.vouched_for else "not vouched for"
+        state = linked if person else f"waiting: {each.waits_because}"
+        told = [each.name, each.email, each.role, minute(each.seen_at), person and person.name]
+        rows.append([each.subject, *(cell or "-" for cell in told), each.issuer, state])
+    header = ["SUBJECT", "NAME", "E-MAIL", "ROLE", "SEEN (UTC)", "PERSON", "ISSUER", "STATE"]
+    echo_columns(header, rows)
+
+
+@people.command("link")
+@click.argument("name")
+@click.argument("subject")
+def link_(name: str, subject: str) -> None:
+    """Let the provider's SUBJECT sign on as a person, whose password and sessions end."""
+    from sinktrace.app.access.sign_on.identities import link
+    from sinktrace.app.kit.settings import Settings
+
+    _change(link, name, Settings.from_environment().oidc_issuer, subject)
+    click.echo(f"Linked {name}, who now has no password.")
+
+
+@people.command("unlink")
+@click.argument("name")
+def unlink_(name: str) -> None:
+    """End a person's link, sessions and keys. Their identity then waits for an admin."""
+    from sinktrace.app.access.sign_on.identities import unlink
+
+    _change(unlink, name)
+    click.echo(f"Unlinked {name}.")
+
+
+@people.command("admit")
+@click.option("--name", help="The new person's name.  [default: the provider's for them]")
+@click.argument("subject")
+def admit_(name: str | None, subject: str) -> None:
+    """Make a new person of a waiting identity, who has no account here."""
+    from sinktrace.app.access.sign_on.identities import admit
+    from sinktrace.app.kit.settings import Settings
+
+    identity = _change(admit, name, Settings.from_environment().oidc_issuer, subject)
+    click.echo(f"Admitted {name or identity.name} as {identity.role}.")
+
+
+@people.command("vouch")
+@click.argument("name")
+def vouch_(name: str) -> None:
+    """Say that somebody made by their first sign-on has no other account or key here."""
+    from sinktrace.app.access.sign_on.second_person import vouch
+
+    _change(vouch, name)
+    click.echo(f"Vouched for {name}.")
+
+
+def _change(change: Callable[..., T], *arguments: Any) -> T:
     from sinktrace.app.access.keys import list_keys
     from sinktrace.app.home import open_context
     from sinktrace.app.kit.audit.log import COMMAND_LINE
 
     with open_context() as context, context.database.write() as session:
         active = [key for key in list_keys(session) if not key.revoked_at]
-        change(session, COMMAND_LINE, *arguments)
+        changed = change(session, COMMAND_LINE, *arguments)
     for key in active:
         if key.revoked_at:
             click.echo(f"Revoked the key {key.name} ({key.role}).", err=True)
+    return changed
 
 
-def _change_with_password(given: bool, change: Callable[..., object], *arguments: Any) -> None:
-    from sinktrace.app.access.credentials import new_password
+def _change_with_password(given: bool, change: Callable[..., Any], *arguments: Any) -> None:
+    from sinktrace.app.access.credentials import check_passwords_are_on, first_password
+    from sinktrace.app.kit.settings import Settings
 
-    password = sys.stdin.readline().rstrip("\r\n") if given else new_password()
-    _change(change, *arguments, password)
-    if not given:
+    settings = Settings.from_environment()
+    if given:
+        check_passwords_are_on(settings)
+    password = sys.stdin.readline().rstrip("\r\n") if given else first_password(settings)
+    if not _change(change, *arguments, password).has_password:
+        click.echo("They have no password, and get in by single sign-on or a link.", err=True)
+    elif not given:
         click.echo(password)

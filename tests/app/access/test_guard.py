@@ -18,6 +18,10 @@ ALLOWED = {
     "GET /": ANYBODY,
     "GET /sign-in": ANYBODY,
     "POST /sign-in": ANYBODY,
+    "GET /sign-in/link": ANYBODY,
+    "POST /sign-in/link": ANYBODY,
+    "GET /sign-on": ANYBODY,
+    "GET /sign-on/callback": ANYBODY,
     "GET /healthz": ANYBODY,
     "GET /readyz": ANYBODY,
     "GET /docs": ANYBODY,
@@ -188,6 +192,7 @@ ALLOWED = {
     "GET /overview": EXAMINERS,
     "GET /audit/verify": EXAMINERS,
     "GET /v1/people": "admin auditor",
+    "GET /v1/identities": "admin auditor",
     "GET /v1/keys": "admin auditor",
     "GET /people": "admin auditor",
     "GET /metrics": "admin auditor monitor",
@@ -235,6 +240,10 @@ ALLOWED = {
     "POST /v1/people/{person}/password": "admin",
     "POST /v1/people/{person}/reinstate": "admin",
     "DELETE /v1/people/{person}": "admin",
+    "PUT /v1/people/{person}/identity": "admin",
+    "DELETE /v1/people/{person}/identity": "admin",
+    "POST /v1/people/{person}/vouch": "admin",
+    "POST /v1/identities/admit": "admin",
     "POST /v1/keys": "admin",
     "DELETE /v1/keys/{key_id}": "admin",
     "POST /models/retrain": "admin",
@@ -246,6 +255,10 @@ ALLOWED = {
     "POST /people/{person}/password": "admin",
     "POST /people/{person}/remove": "admin",
     "POST /people/{person}/reinstate": "admin",
+    "POST /people/{person}/unlink": "admin",
+    "POST /people/{person}/vouch": "admin",
+    "POST /people/identities/{identity}/link": "admin",
+    "POST /people/identities/{identity}/admit": "admin",
     "POST /people/keys": "admin",
     "POST /people/keys/{key_id}/revoke": "admin",
     # This one ends the session, so it comes last.
@@ -338,7 +351,7 @@ def test_a_key_works_until_it_is_revoked_and_is_never_stored(idle_service):
     assert "revoked" in refusal(response, 401)
     assert response.headers["www-authenticate"] == "Bearer"
     listing = command(idle_service, "keys", "list").stdout
-    assert next(line for line in listing.splitlines() if "examiner" in line).endswith("revoked")
+    assert next(line for line in listing.splitlines() if "examiner" in line).split()[6] == "revoked"
     assert key not in listing
     with idle_service.context.database.engine.connect() as connection:
         assert key not in str(connection.exec_driver_sql("SELECT * FROM api_keys").all())
