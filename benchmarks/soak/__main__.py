@@ -22,6 +22,7 @@ from pathlib import Path
 
 from benchmarks.soak import checks
 from benchmarks.soak.clients import Clients
+from benchmarks.soak.events import Reader, Receiver
 from benchmarks.soak.killing import Killer
 from benchmarks.soak.memory import MemoryWatch
 from sinktrace.app.kit.settings import Settings
@@ -32,7 +33,7 @@ from sinktrace.training.train import train
 from tests.app.harness import Service, Worker
 from tests.servers import S3, Postgres
 
-_SETTINGS = {"worker_timeout_seconds": 5, "shard_size": 4000}
+_SETTINGS = {"worker_timeout_seconds": 5, "shard_size": 4000, "webhook_hosts": "127.0.0.1"}
 _VICTIMS, _FEEDS, _ONE_OFF_CLIENTS = 2, 3, 2
 
 
@@ -88,13 +89,14 @@ def soak(stack: ExitStack, folder: Path, kills: int, seed: int) -> bool:
     spared = stack.enter_context(closing(Worker(service, folder / "spared")))
     killer = stack.enter_context(closing(Killer(service, kills, _VICTIMS)))
     clients = Clients(service, folder, killer.wait_for_a_victim)
-    memory = MemoryWatch(service, spared)
+    memory, reader = MemoryWatch(service, spared), Reader(service)
+    receiver = stack.enter_context(closing(Receiver(service, chance())))
     tasks = [partial(killer.keep_killing, place, chance()) for place in range(_VICTIMS)]
     tasks += [partial(clients.feed_ledgers, chance()) for _ in range(_FEEDS)]
     tasks += [partial(clients.post_batches, chance()) for _ in range(_ONE_OFF_CLIENTS)]
-    tasks += [killer.time_recoveries, partial(memory.watch, killer.over)]
+    tasks += [partial(each, killer.over) for each in (memory.watch, reader.follow)]
     started = time.monotonic()
-    run_together(killer, tasks)
+    run_together(killer, [*tasks, killer.time_recoveries])
     checks.wait_until_settled(service)
     killer.report(time.monotonic() - started)
 
@@ -109,6 +111,8 @@ def soak(stack: ExitStack, folder: Path, kills: int, seed: int) -> bool:
             partial(checks.no_stray_files, service, [folder / "spared", *killer.homes]),
             killer.check_recoveries,
             memory.check,
+            reader.check,
+            receiver.check,
         ]
     )
 

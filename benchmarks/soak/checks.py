@@ -12,7 +12,7 @@ from sqlalchemy import func, select
 from benchmarks.soak.clients import COMPARED, Clients, Day
 from benchmarks.soak.uploads import OneOff, date_of
 from sinktrace.app.alerts.tables import Alert, Decision, Flag, Hit, HitKind, Origin
-from sinktrace.app.batches.files.folders import current_folder
+from sinktrace.app.batches.files.folders import current_folder, kept_folder
 from sinktrace.app.batches.tables import Batch
 from sinktrace.app.cases.tables import Case
 from sinktrace.app.feeds.tables import Load
@@ -157,6 +157,7 @@ def hits_alerted_once(service: Service, clients: Clients) -> str:
 def no_stray_files(service: Service, homes: Iterable[Path]) -> str:
     batches, screenings = (all_of(service, select(table)) for table in (Batch, Screening))
     needed = {folder for batch in batches for folder in (batch.input_folder, current_folder(batch))}
+    needed |= {kept_folder(batch.id) for batch in batches if batch.restored_at}
     needed |= {screening.exposure_key for screening in screenings if screening.has_exposure}
     needed |= {version.folder for version in all_of(service, select(ListVersion))}
     needed |= {f"bundles/{version}" for version in all_of(service, select(StoredBundle.version))}

@@ -18,9 +18,11 @@ from sinktrace.app.worker.jobs import JOBS
 from tests.app.harness import Service, Worker, eventually
 
 _LOOK_SECONDS = 0.03
+# How long a stage is taken to last until it has been timed.
+_UNTIMED_SECONDS = 0.5
 _LONGEST_RECOVERY = 60
 # For each such wait, a stage may have one kill more than its even share.
-_PATIENCE_SECONDS = 3
+_PATIENCE_SECONDS = 2
 
 
 class Way(StrEnum):
@@ -109,8 +111,8 @@ class Killer:
                     lasted = self._lasted.setdefault(job.place, [])
                     had = sum(kill.job.place == job.place for kill in self.kills)
                     share = len(self.kills) / len(self._lasted)
-                    if lasted and had <= share + (now - began) // _PATIENCE_SECONDS:
-                        due = now + chance.uniform(0, median(lasted))
+                    if had <= share + (now - began) // _PATIENCE_SECONDS:
+                        due = now + chance.uniform(0, median(lasted or [_UNTIMED_SECONDS]))
             if due and now >= due:
                 return True
         return False
