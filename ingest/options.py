@@ -309,10 +309,10 @@ class Limits(BaseModel):
         default=2**30, gt=0, description="Bytes in an unpacked workbook, which is read whole."
     )
     workbook_cells: int = Field(
-        default=30_000_000, gt=0, description="Rows times columns that a sheet may span."
+        default=30_000_000, gt=0, description="Rows times columns that a workbook's sheets span."
     )
     files: int = Field(default=10_000, gt=0, description="Files of one kind that are read as one.")
-    rows: int = Field(default=200_000_000, gt=0, description="Rows in a file.")
+    rows: int = Field(default=200_000_000, gt=0, description="Rows in all the files of one kind.")
     columns: int = Field(default=4096, gt=0, description="Columns in a file.")
     field_length: int = Field(default=4096, gt=0, description="Bytes in a cell that is used.")
     row_bytes: int = Field(

@@ -39,7 +39,7 @@ method_option = click.option(
     type=click.Choice(["auto", "paper"]),
     default="auto",
     show_default=True,
-    help="auto keeps the best of trees, a directed GraphSAGE and their blend.",
+    help="auto picks the model that suits the data. paper is the paper's method.",
 )
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True

@@ -165,7 +165,8 @@ def test_a_form_that_is_stale_or_sent_twice_changes_nothing(service, listen):
 def test_an_admin_adds_a_webhook_sees_a_failure_and_resends_it(service, listen, sign_in):
     page = sign_in("admin")
     with Receiver(lambda _: 404) as receiver:
-        page.get_by_role("link", name="Webhooks").click()
+        for link in ("Access", "Webhooks"):
+            page.get_by_role("link", name=link).click()
         page.get_by_label("URL").fill(f"{receiver.url}/<b>{'long' * 40}")
         page.get_by_label("batch.done").check()
         page.get_by_role("button", name="Add webhook").click()
