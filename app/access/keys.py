@@ -16,7 +16,8 @@ from sinktrace.app.kit.roles import LONGEST_KEY_DAYS, Caller, Permission, Role
 from sinktrace.models.errors import InputError
 
 
-def active_keys() -> Select[ApiKey]:
+def current_keys() -> Select[ApiKey]:
+    """Those that work, or will again when their holder's suspension ends."""
     unexpired = ApiKey.expires_at.is_(None) | (ApiKey.expires_at > now())
     return select(ApiKey).where(ApiKey.revoked_at.is_(None), unexpired)
 
@@ -88,7 +89,7 @@ def list_keys(session: Session) -> Sequence[ApiKey]:
 def revoke_key(session: Session, id_or_name: str, actor: str = COMMAND_LINE) -> ApiKey:
     take_turns(session.connection(), "access")
     named = (ApiKey.id == id_or_name) | (ApiKey.name == id_or_name)
-    found = session.scalars(active_keys().where(named)).all()
+    found = session.scalars(current_keys().where(named)).all()
     if not found:
         raise NotFoundError("No active key has that id or name. `sinktrace keys list` shows them.")
     if len(found) > 1:
@@ -99,8 +100,8 @@ def revoke_key(session: Session, id_or_name: str, actor: str = COMMAND_LINE) -> 
 
 
 def keys_held(session: Session, holder: str) -> Sequence[ApiKey]:
-    """The active ones."""
-    return session.scalars(active_keys().filter_by(holder=holder).order_by(ApiKey.created_at)).all()
+    held = current_keys().filter_by(holder=holder)
+    return session.scalars(held.order_by(ApiKey.created_at)).all()
 
 
 def revoke_keys_beyond(session: Session, actor: str, holder: str, allowed: Set[Permission]) -> None:
@@ -121,6 +122,11 @@ def authenticate(session: Session, key: str) -> Caller:
     if found.state == "expired":
         raise UnauthenticatedError(
             f"The API key expired at {found.expires_at:%F %T} UTC. An admin can make a new one."
+        )
+    if found.state == "suspended":
+        raise UnauthenticatedError(
+            "The API key's holder is suspended. It works again once they sign on with a group "
+            "that has access."
         )
     role = Role(found.role)
     return Caller(f"key:{found.id}", _actor(found), role, found.holder, found.expires_at)

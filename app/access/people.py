@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from sinktrace.app.access.credentials import checked_name, digest, folded, hash_password
 from sinktrace.app.access.events import ReviewerLeft
-from sinktrace.app.access.keys import active_keys, keys_held, revoke_keys_beyond
+from sinktrace.app.access.keys import current_keys, keys_held, revoke_keys_beyond
 from sinktrace.app.access.tables import ApiKey, Identity, Person, SignIn, SignInLink
 from sinktrace.app.kit.audit.log import COMMAND_LINE, SERVICE, record
 from sinktrace.app.kit.database import now, take_turns
@@ -60,8 +60,8 @@ def find_person(session: Session, id_or_name: str) -> Person:
 def reviewers(session: Session) -> list[str]:
     """The names of the people, and of the holders of keys, who can review alerts."""
     people = select(Person.name).where(Person.role.in_(REVIEWING), *_ACTIVE)
-    holders = active_keys().with_only_columns(ApiKey.holder).where(ApiKey.role.in_(REVIEWING))
-    return sorted(session.scalars(people.union(holders)))
+    keys = current_keys().where(ApiKey.role.in_(REVIEWING), ~ApiKey.holder_is_suspended)
+    return sorted(session.scalars(people.union(keys.with_only_columns(ApiKey.holder))))
 
 
 def set_role(session: Session, actor: str, id_or_name: str, role: Role) -> Person:
@@ -73,13 +73,16 @@ def set_role(session: Session, actor: str, id_or_name: str, role: Role) -> Perso
 
 
 def follow_groups(session: Session, person: Person, role: Role | None) -> None:
-    """Apply the role that the provider's groups give, even to the last admin. None suspends."""
+    """Apply the role that the provider's groups give, even to the last admin.
+
+    None suspends them and their keys. It revokes none, as a mistyped setting may be the cause.
+    """
     if role is None:
         if not person.suspended_at:
             person.suspended_at = now()
             end_sessions(session, person)
             record(session, SERVICE, "person.suspend", person.name)
-            _take_back(session, SERVICE, person, set())
+            publish(session, ReviewerLeft(SERVICE, person.name))
         return
     if person.suspended_at:
         person.suspended_at = None

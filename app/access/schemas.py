@@ -92,7 +92,9 @@ class KeyState(BaseModel):
     revoked_at: datetime | None = Field(examples=[None])
     expires_at: datetime | None = Field(examples=[None])
     last_used_at: datetime | None = Field(description="To within a minute.")
-    state: Literal["active", "expired", "revoked"]
+    state: Literal["active", "suspended", "expired", "revoked"] = Field(
+        description="A key is suspended while its holder is."
+    )
 
 
 class KeyWithSecret(KeyState):

@@ -3,8 +3,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ForeignKey, UniqueConstraint, true
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy import ForeignKey, UniqueConstraint, exists, true
+from sqlalchemy.orm import Mapped, column_property, mapped_column
 
 from sinktrace.app.kit.database import TableRow, new_id, now
 from sinktrace.app.kit.roles import PERMISSIONS, Permission, Role
@@ -121,12 +121,19 @@ class ApiKey(TableRow):
     holder: Mapped[str] = mapped_column(server_default="")
     expires_at: Mapped[datetime | None]
     last_used_at: Mapped[datetime | None]
+    holder_is_suspended: Mapped[bool] = column_property(
+        exists()
+        .where(Person.name == holder, Person.suspended_at.is_not(None))
+        .correlate_except(Person)
+    )
 
     @property
     def state(self) -> str:
         if self.revoked_at:
             return "revoked"
-        return "expired" if self.expires_at and self.expires_at <= now() else "active"
+        if self.expires_at and self.expires_at <= now():
+            return "expired"
+        return "suspended" if self.holder_is_suspended else "active"
 
     def exceeds(self, allowed: Set[Permission]) -> bool:
         return not PERMISSIONS[Role(self.role)] <= allowed

@@ -27,6 +27,11 @@ def identity(bank, subject):
     return next((each for each in listed if each["subject"] == subject), None)
 
 
+def key_states(bank, holder):
+    listed = bank.admin.get("/v1/keys").json()["items"]
+    return [key["state"] for key in listed if key["holder"] == holder]
+
+
 def link(bank, name, subject):
     return bank.admin.put(f"/v1/people/{name}/identity", json={"subject": subject})
 
@@ -80,16 +85,30 @@ def test_the_role_follows_the_groups_and_losing_them_ends_all_access(bank):
 
     bank.provider.employ(["canteen"], subject)
     assert "no group that has access" in cause(sign_on(bank, subject).answer, 403)
-    assert not who(first) and not who(weak)
+    assert not who(first) and "holder is suspended" in refusal(weak.get("/v1/alerts"), 401)
+    assert key_states(bank, subject) == ["revoked", "suspended"]
     assert bank.admin.get(f"/v1/alerts/{alert}").json()["assignee"] is None
     with bank.context.database.read() as session:
         assert subject not in reviewers(session)
     assert "suspended" in people(bank, "sign-in-link", subject)
 
-    bank.provider.employ([ANALYSTS, "audit"], subject)
-    assert who(sign_on(bank, subject)) == (subject, "auditor") and not who(first)
+    bank.provider.employ([ANALYSTS], subject)
+    assert who(sign_on(bank, subject)) == who(weak) == (subject, "analyst") and not who(first)
+    for groups in (None, [ANALYSTS, "audit"]):
+        back = sign_on(bank, bank.provider.employ(groups, subject))
+    assert who(back) == (subject, "auditor") and key_states(bank, subject) == ["revoked"] * 2
     changes = [action for actor, action in audited(bank, subject, "person") if actor == "sinktrace"]
-    assert changes == [f"person.{a}" for a in ("create", "role", "suspend", "resume", "role")]
+    acts = ("create", "role", *("suspend", "resume") * 2, "role")
+    assert changes == [f"person.{act}" for act in acts]
+
+
+def test_unlinking_a_suspended_person_wakes_none_of_their_keys(bank):
+    subject = bank.provider.employ()
+    sign_on(bank, subject)
+    with_key(bank, "analyst", subject)
+    sign_on(bank, bank.provider.employ([], subject))
+    assert "Revoked the key" in people(bank, "unlink", subject)
+    assert key_states(bank, subject) == ["revoked"]
 
 
 @pytest.mark.parametrize("groups", [None, [], ["CN=AML Analysts"], "aml", {"it": 1}, [["it"]]])
