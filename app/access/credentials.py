@@ -8,7 +8,7 @@ from functools import cache
 from argon2 import PasswordHasher
 from argon2.exceptions import VerifyMismatchError
 
-from sinktrace.app.kit.audit.log import COMMAND_LINE
+from sinktrace.app.kit.audit.log import COMMAND_LINE, SERVICE
 from sinktrace.app.kit.errors import ConflictError
 from sinktrace.app.kit.settings import Settings
 from sinktrace.models.errors import InputError
@@ -23,11 +23,13 @@ def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).lower().split())
 
 
-def checked_name(name: str) -> str:
+def checked_name(name: str, self_chosen: bool = False) -> str:
+    """People may choose their name at a provider, and must not pass for the service or a key."""
     name = name.strip()
     if not (0 < len(name) <= 100 and name.isprintable()):
         raise InputError("A name must be 1 to 100 printable characters.")
-    if folded(name) in (COMMAND_LINE, NOBODY):
+    poses = self_chosen and (folded(name) == SERVICE or "(key " in folded(name))
+    if poses or folded(name) in (COMMAND_LINE, NOBODY):
         raise InputError(f"The name {name!r} has its own meaning in the records. Choose another.")
     return name
 

@@ -47,7 +47,7 @@ def create_key(
     take_turns(session.connection(), "access")
     person = session.scalar(select(Person).filter_by(name=holder))
     if person and person.state != "active":
-        raise ConflictError(f"{holder} has been {person.state}, and can hold no key.")
+        raise ConflictError(f"{holder} has been {person.state}, and can be given no key.")
     if key_id and (made := session.get(ApiKey, key_id)):
         raise ConflictError(
             f"This form has already made the key {made.name}, so no other was made. If you did "

@@ -2,11 +2,14 @@
 
 import re
 import secrets
+from contextlib import suppress
 
 from fastapi import Request, Response
 
 from sinktrace.app.access.guard import SESSION_COOKIE, has_csrf_token
-from sinktrace.app.access.sessions import csrf_token
+from sinktrace.app.access.sessions import csrf_token, signed_in
+from sinktrace.app.kit.context import Context
+from sinktrace.app.kit.errors import UnauthenticatedError
 from sinktrace.app.kit.settings import LOOPBACK
 from sinktrace.app.web.rendering import redirect, render
 
@@ -53,6 +56,13 @@ def browser_token(request: Request) -> str:
     """The one that all of a browser's tabs share, or else a new one."""
     token = request.cookies.get(BROWSER_COOKIE, "")
     return token if re.fullmatch(r"[\w-]{43}", token, re.ASCII) else secrets.token_urlsafe(32)
+
+
+def signed_in_name(request: Request, context: Context) -> str | None:
+    token = request.cookies.get(SESSION_COOKIE, "")
+    with context.database.read() as session, suppress(UnauthenticatedError):
+        return signed_in(session, token, context.settings.passwords).name
+    return None
 
 
 def address(request: Request) -> str:

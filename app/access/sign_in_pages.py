@@ -10,7 +10,7 @@ from sqlalchemy import select
 from sinktrace.app.access import people, sessions
 from sinktrace.app.access import sign_in_forms as forms
 from sinktrace.app.access.credentials import check_passwords_are_on
-from sinktrace.app.access.guard import SESSION_COOKIE, identify, requires
+from sinktrace.app.access.guard import SESSION_COOKIE, requires
 from sinktrace.app.access.tables import Person
 from sinktrace.app.access.tries import WINDOW, mark_cookie
 from sinktrace.app.kit.context import Context
@@ -37,11 +37,7 @@ _CHECKERS = CapacityLimiter(2)
 
 @router.get("/")
 def front_page(request: Request, context: AppContext) -> Response:
-    try:
-        identify(request, context, None)
-    except UnauthenticatedError:
-        return redirect("/sign-in")
-    return redirect("/cases")
+    return redirect("/cases" if forms.signed_in_name(request, context) else "/sign-in")
 
 
 @router.get("/sign-in")

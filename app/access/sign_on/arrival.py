@@ -21,7 +21,7 @@ _REFUSALS = {
     "no mapped group": "You are in no group that has access to this service.",
     "no groups claim": "You are in no group that has access: the provider named no groups at all.",
     "waiting": "You may already have an account here, so an admin must first link you to it, or "
-    "admit you as a new person. You are on their list, under People.",
+    "admit you as a new person. You are on their list, under Access.",
 }
 
 

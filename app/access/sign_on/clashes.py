@@ -14,7 +14,6 @@ from sinktrace.app.access import people, tries
 from sinktrace.app.access.credentials import checked_name, folded
 from sinktrace.app.access.sign_on.claims import Visitor
 from sinktrace.app.access.tables import ApiKey, Identity
-from sinktrace.app.kit.audit.log import SERVICE
 from sinktrace.models.errors import InputError
 
 
@@ -57,8 +56,7 @@ def _words(name: str) -> list[str]:
 
 
 def _is_usable(name: str) -> bool:
-    """People may choose their name at the provider, and must not pass for the service or a key."""
     try:
-        return checked_name(name) != SERVICE and "(key " not in name
+        return bool(checked_name(name, self_chosen=True))
     except InputError:
         return False

@@ -6,7 +6,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from sinktrace.app.access import people
-from sinktrace.app.access.credentials import digest
+from sinktrace.app.access.credentials import checked_name, digest
 from sinktrace.app.access.keys import revoke_keys_beyond
 from sinktrace.app.access.tables import Identity, Person
 from sinktrace.app.kit.audit.log import record
@@ -74,8 +74,8 @@ def admit(session: Session, actor: str, name: str | None, issuer: str, subject: 
         raise ConflictError("That identity is already a person's.")
     if identity.role is None:
         raise ConflictError("That identity was in no mapped group when it was last seen.")
-    role = Role(identity.role)
-    person = people.create_person(session, actor, name or identity.name, role, None)
+    role, name = Role(identity.role), checked_name(name or identity.name, self_chosen=True)
+    person = people.create_person(session, actor, name, role, None)
     revoke_keys_beyond(session, actor, person.name, PERMISSIONS[role])
     attach(session, actor, identity, person)
     return identity

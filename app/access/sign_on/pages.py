@@ -58,7 +58,9 @@ async def come_back(
     target = await run_sync(end_attempt, context.database, attempt)
     if target is None:
         cause = "This sign-in was not begun in this browser, took too long, or has been used."
-        return _failed(request, "/", SignOnError(cause))
+        # The back button leads here, after a sign-on that went well.
+        viewer = await run_sync(forms.signed_in_name, request, context)
+        return _failed(request, "/", SignOnError(cause), still=viewer)
     try:
         claims = await provider.claims(attempt, request.query_params)
         visitor = visitor_of(provider.settings, claims)
@@ -73,7 +75,7 @@ async def come_back(
     return forms.enter(request, target, token)
 
 
-def _failed(request: Request, target: str, error: SignOnError) -> Response:
+def _failed(request: Request, target: str, error: SignOnError, **notices: str | None) -> Response:
     _log.warning("A sign-on failed", extra={"cause": str(error)})
     cause = f"Single sign-on failed. {error}"
-    return forms.sign_in_form(request, target, error.status, cause=cause)
+    return forms.sign_in_form(request, target, error.status, "", cause, **notices)

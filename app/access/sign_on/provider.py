@@ -37,6 +37,7 @@ _ASYMMETRIC = [
 ]
 _ENDPOINTS = ("authorization_endpoint", "token_endpoint", "jwks_uri")
 _CLAIMS = {"iss": "issuer", "aud": "audience", "azp": "authorized party", "sub": "subject"}
+_START_TIMES = ("iat", "nbf")
 
 
 class SignOnError(SinktraceError):
@@ -169,6 +170,8 @@ class Provider:
         except ExpiredTokenError:
             raise SignOnError("The ID token has expired. A clock may be wrong.") from None
         except ClaimError as error:
+            if error.claim in _START_TIMES and error.claim in claims:
+                raise SignOnError("The ID token is not valid yet. A clock may be wrong.") from None
             what = _CLAIMS.get(error.claim, error.claim)
             raise SignOnError(f"The ID token's {what} is wrong or missing.") from None
         return dict(claims)

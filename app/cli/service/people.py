@@ -79,7 +79,6 @@ def remove(name: str) -> None:
     from sinktrace.app.access.people import remove_person
 
     _change(remove_person, name)
-    click.echo(f"Removed {name}.")
 
 
 @people.command()
@@ -127,7 +126,10 @@ def identities() -> None:
 @click.argument("name")
 @click.argument("subject")
 def link_(name: str, subject: str) -> None:
-    """Let the provider's SUBJECT sign on as a person, whose password and sessions end."""
+    """Let the provider's SUBJECT sign on as a person, whose password and sessions end.
+
+    If its first sign-on made another person, and nobody has vouched for them, they are removed.
+    """
     from sinktrace.app.access.sign_on.identities import link
     from sinktrace.app.kit.settings import Settings
 
@@ -168,16 +170,24 @@ def vouch_(name: str) -> None:
 
 
 def _change(change: Callable[..., T], *arguments: Any) -> T:
+    """Makes the change, and names the keys and people that it ended."""
     from sinktrace.app.access.keys import list_keys
+    from sinktrace.app.access.people import list_people
     from sinktrace.app.home import open_context
     from sinktrace.app.kit.audit.log import COMMAND_LINE
+    from sinktrace.app.kit.database import take_turns
 
     with open_context() as context, context.database.write() as session:
+        take_turns(session.connection(), "access")
+        present = [person for person in list_people(session) if not person.removed_at]
         active = [key for key in list_keys(session) if not key.revoked_at]
         changed = change(session, COMMAND_LINE, *arguments)
     for key in active:
         if key.revoked_at:
             click.echo(f"Revoked the key {key.name} ({key.role}).", err=True)
+    for person in present:
+        if person.removed_at:
+            click.echo(f"Removed {person.name}.")
     return changed
 
 

@@ -30,6 +30,7 @@ FAULTS = {
     "issuer": ("claims", {"iss": "http://localhost/another"}, "issuer is wrong"),
     "subject": ("claims", {"sub": ""}, "subject is wrong"),
     "expired": ("claims", {"exp": int(time.time()) - 120}, "has expired"),
+    "early": ("claims", {"iat": int(time.time()) + 86_400}, "not valid yet. A clock"),
     "no expiry": ("claims", {"exp": None}, "exp is wrong or missing"),
     "signature": ("signer", _by_another_key, "signature is not the provider's"),
     "symmetric": ("signer", _by_the_public_key_as_a_secret, "signature is not the provider's"),

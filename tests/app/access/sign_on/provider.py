@@ -77,6 +77,7 @@ class MockProvider:
         if request.args.get("code_challenge_method") == "S256":
             self.challenges.add(request.args["code_challenge"])
         if request.path == "/oauth2/token":
+            self.token_form = request.form
             self.secrets |= {request.form["code"], request.form["code_verifier"]}
             if create_s256_code_challenge(request.form["code_verifier"]) not in self.challenges:
                 return {"error": "invalid_grant"}, 400

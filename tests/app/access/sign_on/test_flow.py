@@ -49,7 +49,9 @@ def test_a_state_works_once_in_its_own_browser_and_in_time(bank):
     for client, tried in ((other, back), (bank.client(None), back), (own, f"{back}x")):
         assert "not begun in this browser" in cause(client.get(tried), 401)
     assert own.get(back).status_code == 303
-    assert "has been used" in cause(own.get(bank.provider.authorize(address, subject)), 401)
+    again = own.get(bank.provider.authorize(address, subject))
+    assert "has been used" in cause(again, 401) and f"still signed in as {subject}." in again.text
+    assert "still signed in" not in other.get(back).text
     late = bank.provider.authorize(to_provider(other), subject)
     with bank.context.database.write() as session:
         session.execute(update(SignOnAttempt).values(expires_at=now()))
@@ -83,6 +85,16 @@ def test_a_token_for_several_audiences_must_name_us_as_its_party(bank):
     assert "authorized party" in cause(sign_on(bank, subject).answer, 401)
     bank.provider.claims["azp"] = own
     assert who(sign_on(bank, subject))
+
+
+def test_the_secret_goes_in_the_form_only_if_the_provider_takes_nothing_else(bank):
+    subject = bank.provider.employ()
+    for methods, in_form in ((["post", "basic"], False), (["post"], True)):
+        supported = [f"client_secret_{method}" for method in methods]
+        bank.provider.metadata = {"token_endpoint_auth_methods_supported": supported}
+        sign_on(bank, subject)
+        sent = bank.provider.token_form.get("client_secret")
+        assert sent == (bank.settings["oidc_client_secret"] if in_form else None)
 
 
 def test_a_rotated_key_is_taken_at_once_and_no_secret_is_logged(bank):

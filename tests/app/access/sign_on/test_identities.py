@@ -145,6 +145,9 @@ def test_whoever_may_be_known_here_waits_and_a_new_name_does_not_help(bank):
     ):
         subject = bank.provider.employ(**claims)
         assert told in waits(bank, subject)
+    for posing in (None, f"{name} (KEY laptop)"):
+        answer = bank.admin.post("/v1/identities/admit", json={"subject": subject, "name": posing})
+        assert "its own meaning" in refusal(answer, 422)
     assert waits(bank, bank.provider.employ(subject=subject))
     assert f"signed in as {name}" in waits(bank, bank.provider.employ(), signed_in(bank, name))
 
@@ -196,13 +199,15 @@ def test_a_second_account_that_nothing_gave_away_confirms_nothing_of_the_first(b
         assert decide(third, alert, "return").status_code == 201
 
     assert decide(new, alert, "escalate").status_code == 201
-    assert link(bank, name, subject).json()["person"] == name and not who(new)
+    assert f"Removed {subject}.\nLinked {name}," in people(bank, "link", name, subject)
+    assert not who(new)
     assert "could sign in as" in refusal(decide(sign_on(bank, subject), alert, "confirm"), 403)
     assert decide(bank.admin, alert, "return").status_code == 201
 
     own = who(colleague)[0]
     assert decide(bank.admin, alert, "escalate").status_code == 201
     assert "Another admin" in refusal(colleague.post(f"/v1/people/{own}/vouch"), 409)
+    assert colleague.get("/people").text.count("can vouch for you") == 1
     refusal(decide(colleague, alert, "return"), 403)
     assert bank.admin.post(f"/v1/people/{own}/vouch").json()["vouched_for"]
     assert decide(colleague, alert, "return").status_code == 201
