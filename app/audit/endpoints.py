@@ -7,7 +7,7 @@ from sinktrace.app.audit.dependencies import Auditor, KeptHead, PagedFilter
 from sinktrace.app.audit.entries import EntryPage, list_entries
 from sinktrace.app.audit.export import export_entries
 from sinktrace.app.audit.verify import Verification, verify
-from sinktrace.app.web.dependencies import AppContext, Views
+from sinktrace.app.web.dependencies import AppContext, Shown, Views
 from sinktrace.app.web.downloads import Bom, file_responses
 from sinktrace.app.web.paging import Page
 from sinktrace.app.web.problems import problems
@@ -28,12 +28,14 @@ def list_audit_entries(
     context: AppContext,
     views: Views,
     caller: Auditor,
+    shown: Shown,
     query: Annotated[AuditQuery, Query()],
 ) -> EntryPage | Response:
     """Who did or viewed what, and when."""
     waiting = views.catch_up()
     if query.format == "csv":
         return export_entries(context, caller, query, query.bom)
+    shown.log_search(query.account, query.subject)
     with context.database.read() as session:
         total, items = list_entries(session, query, query.offset, query.limit)
     following = Page(request, query.offset, query.limit).next_url(total)

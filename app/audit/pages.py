@@ -6,7 +6,7 @@ from sinktrace.app.audit.dependencies import Auditor, KeptHead, PagedFilter
 from sinktrace.app.audit.entries import list_actions, list_entries
 from sinktrace.app.audit.verify import verify
 from sinktrace.app.kit.audit.index import NAMING_DETAILS
-from sinktrace.app.web.dependencies import AppContext, Views
+from sinktrace.app.web.dependencies import AppContext, Shown, Views
 from sinktrace.app.web.rendering import page_router, render
 from sinktrace.models.errors import InputError
 
@@ -19,9 +19,11 @@ def audit_page(
     context: AppContext,
     views: Views,
     _: Auditor,
+    shown: Shown,
     wanted: Annotated[PagedFilter, Query()],
 ) -> Response:
     waiting = views.catch_up()
+    shown.log_search(wanted.account, wanted.subject)
     with context.database.read() as session:
         total, entries = list_entries(session, wanted, wanted.offset, wanted.limit)
         values = {

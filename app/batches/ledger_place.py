@@ -9,7 +9,9 @@ from sqlalchemy.orm import Session
 
 from sinktrace.app.batches.options import BatchOptions
 from sinktrace.app.batches.tables import Batch
+from sinktrace.app.kit.audit.views import ShownData
 from sinktrace.app.kit.errors import ConflictError, ForbiddenError
+from sinktrace.app.kit.files.names import folded_name
 from sinktrace.app.kit.jobs.tables import Status
 from sinktrace.app.kit.roles import Caller, Permission
 from sinktrace.app.ledgers.schemas import LookBack, UploadReport
@@ -92,6 +94,13 @@ def entry_of(upload: LedgerUpload) -> UploadEntry:
         withdrawal=withdrawal,
         pruned=None if upload.pruned_before is None else "partly" if upload.part else "wholly",
     )
+
+
+def note_examples(shown: ShownData, ledger: str, *uploads: UploadEntry | None) -> None:
+    """A report's examples are whole transfers, so whatever answers with one is a view."""
+    reports = (each.report for each in uploads if each and each.report)
+    if any(each.held_by_details_examples or each.reused_reference_examples for each in reports):
+        shown.part_of("ledger", folded_name(ledger), "examples")
 
 
 def own_entry(session: Session, job_id: str, status: str) -> UploadEntry | None:

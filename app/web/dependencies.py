@@ -34,11 +34,12 @@ Views = Annotated[ViewLog, Depends(_views)]
 async def _shown(request: Request, views: Views) -> AsyncIterator[ShownData]:
     """A route that raises has shown nothing, and gets no further than the `yield`."""
     path = request.url.path
-    by_script = path.startswith("/v1/") and "Authorization" not in request.headers
-    showing = ShownData(path, is_part=by_script or "HX-Request" in request.headers)
-    yield showing
-    if showing.noted:
-        views.add(showing.views_of(request.state.caller.name))
+    by_script = path.startswith("/v1/") or "HX-Request" in request.headers
+    # A key opens no page in a browser, whatever its headers say.
+    shown = ShownData(path, is_part=by_script and "Authorization" not in request.headers)
+    yield shown
+    if shown.noted:
+        views.add(shown.views_of(request.state.caller.name))
 
 
 # With this scope it ends before the answer is sent, so the reader's next request finds the view.

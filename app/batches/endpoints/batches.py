@@ -13,6 +13,7 @@ from sinktrace.app.batches.dependencies import (
     IdempotencyKey,
     Submitter,
 )
+from sinktrace.app.batches.ledger_place import note_examples
 from sinktrace.app.batches.options import BatchOptions
 from sinktrace.app.batches.schemas import BatchPage, BatchState, FilePreview, FilesRemain
 from sinktrace.app.batches.state import previews_of, state_of
@@ -28,9 +29,15 @@ from sinktrace.app.web.problems import problems
 router = APIRouter(prefix="/v1/batches", tags=["Batches"], responses=problems(401, 403))
 
 
-def _state(context: AppContext, caller: Caller, batch: Batch) -> BatchState:
+def _noted(shown: Shown, state: BatchState) -> BatchState:
+    if state.ledger:
+        note_examples(shown, state.ledger.name, state.ledger.upload)
+    return state
+
+
+def _state(context: AppContext, caller: Caller, shown: Shown, batch: Batch) -> BatchState:
     with context.database.read() as session:
-        return state_of(session, caller, batch)
+        return _noted(shown, state_of(session, caller, batch))
 
 
 @router.post(
@@ -43,6 +50,7 @@ async def submit_batch(
     context: AppContext,
     jobs: Jobs,
     caller: Submitter,
+    shown: Shown,
     request: Request,
     response: Response,
     idempotency_key: IdempotencyKey = None,
@@ -56,13 +64,14 @@ async def submit_batch(
     async with receive_upload(context, caller, request) as upload:
         batch = await run_sync(service.accept_batch, context, jobs, caller, upload, idempotency_key)
     response.headers["Location"] = str(request.url_for("get_batch", batch_id=batch.id))
-    return await run_sync(_state, context, caller, batch)
+    return await run_sync(_state, context, caller, shown, batch)
 
 
 @router.get("", responses=problems(404))
 def list_batches(
     context: AppContext,
     caller: BatchReader,
+    shown: Shown,
     page: Paging,
     status: Annotated[Status | None, Query(description="Only batches in this state.")] = None,
     ledger: Annotated[str | None, Query(description="Only those posted to this ledger.")] = None,
@@ -74,15 +83,18 @@ def list_batches(
     wanted = service.BatchFilter(status, ledger, idempotency_key_prefix)
     with context.database.read() as session:
         total, batches = service.list_batches(session, caller, wanted, page.offset, page.limit)
-        items = [state_of(session, caller, batch) for batch in batches]
+        items = [_noted(shown, state_of(session, caller, batch)) for batch in batches]
     return BatchPage(total=total, items=items, next=page.next_url(total))
 
 
 @router.get("/{batch_id}", responses=problems(404))
-def get_batch(context: AppContext, caller: BatchReader, batch_id: BatchId) -> BatchState:
+def get_batch(
+    context: AppContext, caller: BatchReader, shown: Shown, batch_id: BatchId
+) -> BatchState:
     """A batch's status, model, input hashes and options, and its counts once it is done."""
     with context.database.read() as session:
-        return state_of(session, caller, service.find_batch(session, caller, batch_id))
+        batch = service.find_batch(session, caller, batch_id)
+        return _noted(shown, state_of(session, caller, batch))
 
 
 @router.get("/{batch_id}/columns", responses=problems(404))
@@ -105,6 +117,7 @@ def resubmit_batch(
     context: AppContext,
     jobs: Jobs,
     caller: Submitter,
+    shown: Shown,
     batch_id: BatchId,
     options: Annotated[BatchOptions, Body(examples=[{"columns": {"source": "Von"}}])],
     request: Request,
@@ -121,13 +134,15 @@ def resubmit_batch(
         options = options.model_copy(update={"ledger": ledger})
     batch = service.resubmit_batch(context, jobs, caller, batch_id, options, idempotency_key)
     response.headers["Location"] = str(request.url_for("get_batch", batch_id=batch.id))
-    return _state(context, caller, batch)
+    return _state(context, caller, shown, batch)
 
 
 @router.post("/{batch_id}/cancel", responses=problems(404, 409))
-def cancel_batch(context: AppContext, caller: Canceller, batch_id: BatchId) -> BatchState:
+def cancel_batch(
+    context: AppContext, caller: Canceller, shown: Shown, batch_id: BatchId
+) -> BatchState:
     """Stop a batch that is queued or running. Its input is kept."""
-    return _state(context, caller, service.cancel_batch(context, caller, batch_id))
+    return _state(context, caller, shown, service.cancel_batch(context, caller, batch_id))
 
 
 @router.delete(

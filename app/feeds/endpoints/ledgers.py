@@ -1,6 +1,6 @@
 from fastapi import APIRouter, Request, Response
 
-from sinktrace.app.batches.ledger_place import UploadEntry, entry_of
+from sinktrace.app.batches.ledger_place import UploadEntry, entry_of, note_examples
 from sinktrace.app.feeds import overview
 from sinktrace.app.feeds.dependencies import LedgerManager, LedgerName, LedgerReader, UploadNumber
 from sinktrace.app.feeds.schemas import (
@@ -13,7 +13,7 @@ from sinktrace.app.feeds.schemas import (
 from sinktrace.app.kit.audit.log import record
 from sinktrace.app.ledgers import service
 from sinktrace.app.ledgers.repeats import repeated_rows
-from sinktrace.app.web.dependencies import AppContext
+from sinktrace.app.web.dependencies import AppContext, Shown
 from sinktrace.app.web.downloads import Bom, attachment, csv_blocks, file_responses
 from sinktrace.app.web.paging import Paging
 from sinktrace.app.web.problems import problems
@@ -53,12 +53,13 @@ def get_ledger(context: AppContext, _: LedgerReader, name: LedgerName) -> Ledger
 
 @router.get("/{name}/uploads", responses=problems(404))
 def list_ledger_uploads(
-    context: AppContext, _: LedgerReader, name: LedgerName, page: Paging
+    context: AppContext, _: LedgerReader, shown: Shown, name: LedgerName, page: Paging
 ) -> UploadPage:
     """Those that are added, withdrawn or waiting, each with what became of its transfers."""
     with context.database.read() as session:
         ledger = service.find_ledger(session, name)
         total, found = overview.list_uploads(session, ledger, page.offset, page.limit)
+    note_examples(shown, ledger.name, *found)
     return UploadPage(total=total, items=found, next=page.next_url(total))
 
 
@@ -88,9 +89,12 @@ def get_repeated_transfers(
 def withdraw_upload(
     context: AppContext,
     caller: LedgerManager,
+    shown: Shown,
     name: LedgerName,
     number: UploadNumber,
     body: WithdrawalRequest,
 ) -> UploadEntry:
     """Take an upload out of later look-backs. Batches that were scored on it stay as they are."""
-    return entry_of(service.withdraw_upload(context, caller.name, name, number, body.reason))
+    entry = entry_of(service.withdraw_upload(context, caller.name, name, number, body.reason))
+    note_examples(shown, name, entry)
+    return entry

@@ -3,6 +3,7 @@ from typing import Annotated
 
 from fastapi import Form, Request, Response
 
+from sinktrace.app.batches.ledger_place import note_examples
 from sinktrace.app.batches.page_parts.option_form import upload_form
 from sinktrace.app.batches.pinning import rate_choices
 from sinktrace.app.feeds import overview
@@ -10,7 +11,7 @@ from sinktrace.app.feeds.chart import coverage_chart
 from sinktrace.app.feeds.dependencies import LedgerManager, LedgerReader, UploadNumber
 from sinktrace.app.kit.context import Context
 from sinktrace.app.ledgers import service
-from sinktrace.app.web.dependencies import AppContext
+from sinktrace.app.web.dependencies import AppContext, Shown
 from sinktrace.app.web.paging import Page, Paging
 from sinktrace.app.web.rendering import REFUSALS, page_router, redirect, refused_status, render
 
@@ -66,9 +67,9 @@ def _ledgers_page(
 
 @router.get("/ledgers/{name}")
 def ledger_page(
-    request: Request, context: AppContext, _: LedgerReader, page: Paging, name: str
+    request: Request, context: AppContext, _: LedgerReader, shown: Shown, page: Paging, name: str
 ) -> Response:
-    return _ledger_page(request, context, page, name)
+    return _ledger_page(request, context, shown, page, name)
 
 
 @router.post("/ledgers/{name}/uploads/{number}/withdraw")
@@ -76,6 +77,7 @@ def withdraw_upload_form(
     request: Request,
     context: AppContext,
     caller: LedgerManager,
+    shown: Shown,
     page: Paging,
     name: str,
     number: UploadNumber,
@@ -84,13 +86,14 @@ def withdraw_upload_form(
     try:
         service.withdraw_upload(context, caller.name, name, number, reason)
     except REFUSALS as error:
-        return _ledger_page(request, context, page, name, error, {number: reason})
+        return _ledger_page(request, context, shown, page, name, error, {number: reason})
     return redirect(f"/ledgers/{name}?offset={page.offset}#upload-{number}")
 
 
 def _ledger_page(
     request: Request,
     context: Context,
+    shown: Shown,
     page: Page,
     name: str,
     error: Exception | None = None,
@@ -100,6 +103,7 @@ def _ledger_page(
         ledger = service.find_ledger(session, name)
         state = overview.ledger_state(session, ledger)
         total, uploads = overview.list_uploads(session, ledger, page.offset, page.limit)
+        note_examples(shown, ledger.name, *uploads)
         return render(
             request,
             "ledger.html",

@@ -55,10 +55,10 @@ class ShownData:
         return [replace(view, actor=actor) for view in self.noted]
 
     def account(self, node_id: str, typed: str | None = None) -> None:
-        """Asking for an account can show its owner, and the entry then names both."""
+        """Asking for an account can show its owner. An entry of its own then names both."""
         asked = node_id if typed in (None, node_id) else normalise_id(typed)
         details = {} if asked == node_id else {"id": asked}
-        self._add("account", node_id, details, node_id, self.is_part)
+        self._add("account", node_id, details, node_id, self.is_part and not details)
 
     def alert(self, number: int, node_id: str, case: int | None) -> None:
         self._add("alert", str(number), {"id": node_id, "case": case}, node_id)
@@ -80,6 +80,11 @@ class ShownData:
 
     def first_rows(self, kind: str, subject: str) -> None:
         self.part_of(kind, subject, "first rows")
+
+    def log_search(self, account: str, subject: str) -> None:
+        """Only one that seeks something. Paging through the whole log would shift its own pages."""
+        if sought := account or subject.removeprefix("account:"):
+            self.part_of("audit", "log", None, sought)
 
     def trace(self, place: str, ids: Iterable[str], reference: str | None) -> None:
         """One that starts from transfers, between these ids."""

@@ -9,12 +9,14 @@ from fastapi.routing import iter_route_contexts
 
 from sinktrace.app.api import create_app
 from sinktrace.app.kit.database import now, take_turns
+from sinktrace.app.registry.service import promote
 from tests.app.access.staff import hire, signed_in, with_key
 from tests.app.harness import eventually
 from tests.app.reviewing import own_chain
 
 ALERT, CASE, ACCOUNT = "alert.view {alert}", "case.view {case}", "account.view {id}"
 BATCH, LIST = "batch.view {batch_id}", "watchlist.view {watchlist}"
+EXAMPLES = "ledger.view {name}"
 # With the query that it needs, and the action and subject of its entry.
 RECORDED = {
     "/alerts": "list.view alerts",
@@ -58,21 +60,28 @@ RECORDED = {
     "/trainings/{training_id}": "training.view {training_id}",
     "/watchlists/{watchlist}": LIST,
     "/v1/watchlists/{watchlist}/parties": LIST,
+    "/ledgers/{name}": EXAMPLES,
+    "/v1/ledgers/{name}/uploads": EXAMPLES,
+    "/v1/loads?ledger={name}": EXAMPLES,
+    "/v1/loads/{load_id}": EXAMPLES,
+    "/v1/batches?ledger={name}": EXAMPLES,
+    "/v1/batches/{batch_id}": EXAMPLES,
+    "/audit?account={id}": "audit.view log",
+    "/v1/audit?subject=case:{case}": "audit.view log",
 }
 # Each download is an entry of its own.
 EXPORTS = """
 /v1/batches/{batch_id}/scores /v1/batches/{batch_id}/set-aside /v1/cases/{number}/file
 /v1/ledgers/{name}/uploads/{number}/repeats /v1/rates/{table}/file
 """
-THE_LOG_ITSELF = "/audit /v1/audit"
 NO_CUSTOMER_DATA = """
 / /sign-in /account /people /v1/people /v1/keys /healthz /readyz /metrics /docs /openapi.json
+/sign-in/link /sign-on /sign-on/callback /v1/identities
 /audit/verify /v1/audit/verify /overview /v1/overview /rates /v1/rates /v1/rates/{table}
-/batches /v1/batches /v1/batches/{batch_id} /v1/batches/{batch_id}/replay
+/batches /v1/batches/{batch_id}/replay
 /batches/{batch_id}/restore /v1/batches/{batch_id}/restore
 /batches/{batch_id}/screening /v1/batches/{batch_id}/screening
-/ledgers /ledgers/{name} /v1/ledgers /v1/ledgers/{name} /v1/ledgers/{name}/uploads
-/ledgers/{name}/screening /v1/ledgers/{name}/screening /v1/loads /v1/loads/{load_id}
+/ledgers /v1/ledgers /v1/ledgers/{name} /ledgers/{name}/screening /v1/ledgers/{name}/screening
 /screenings /v1/screenings/{screening_id} /watchlists /v1/watchlists /v1/watchlists/{watchlist}
 /health /health/{batch_id} /v1/health /v1/health/{batch_id}
 /models /models/{version} /v1/models /v1/models/{version} /v1/models/{version}/report
@@ -87,7 +96,7 @@ def test_every_route_that_reads_is_recorded_or_declared_not_to_need_it(idle_serv
     found = iter_route_contexts(create_app(idle_service.context).routes)
     routes = {r.path for r in found if "GET" in (r.methods or ()) and r.name != "back_to_page"}
     recorded = [address.partition("?")[0] for address in RECORDED]
-    declared = f"{EXPORTS} {THE_LOG_ITSELF} {NO_CUSTOMER_DATA}".split()
+    declared = f"{EXPORTS} {NO_CUSTOMER_DATA}".split()
     assert sorted(routes) == sorted(recorded + declared)
 
 
@@ -113,8 +122,19 @@ def made(service):
     client.post(f"/v1/health/{batch_id}/sample", json={"size": 1}).raise_for_status()
     flagged = {each["id"] for each in client.alerts(batch)}
     client.post("/v1/ledgers", json={"name": name}).raise_for_status()
-    rows = "\n".join(["source,target,time", *(",".join(edge.values()) for edge in edges)])
-    load = client.post("/v1/loads", files={"edges": rows.encode()}, data={"ledger": name})
+    rows = "\n".join(
+        ["source,target,time,amount", *(",".join([*e.values(), "900"]) for e in edges)]
+    )
+    upload = {"files": {"edges": rows.encode()}, "data": {"ledger": name}}
+    client.post("/v1/loads", **upload).raise_for_status()
+    # The reports of these two give examples of what the ledger held already.
+    load = client.post("/v1/loads", **upload)
+    upload["data"] |= {"allow_span_mismatch": "true", "allow_amount_mismatch": "true"}
+    promote(service.context, service.default_version, "test")
+    try:
+        repeated = client.score(**upload)
+    finally:
+        promote(service.context, service.paper_version, "test")
     unreadable = {"files": {"edges": b"Von,Wer\n1,2\n"}}
     training, failed = client.post("/v1/trainings", **unreadable), client.submit(**unreadable)
     eventually(service.is_idle)
@@ -123,6 +143,7 @@ def made(service):
         **dict.fromkeys(("name", "watchlist"), name),
         load_id=load.json()["id"],
         training_id=training.json()["id"],
+        repeated=repeated.rpartition("/")[2],
         failed=failed.rpartition("/")[2],
         alert=alerts[0]["number"],
         case=alerts[0]["case"],
@@ -138,6 +159,7 @@ def test_each_recorded_route_makes_one_entry_for_each_reader(service, made):
     for route, entry in RECORDED.items():
         values = vars(made) | {"number": made.case if "/cases/" in route else made.alert}
         values |= {"batch_id": made.failed} if route.endswith("/columns") else {}
+        values |= {"batch_id": made.repeated} if entry == EXAMPLES else {}
         fresh = with_key(service, "admin")
         for _ in range(2):
             assert fresh.get(route.format(**values)).status_code == 200, route
@@ -145,9 +167,10 @@ def test_each_recorded_route_makes_one_entry_for_each_reader(service, made):
     assert found == expected
 
 
-def test_what_is_refused_missing_or_exported_is_no_view(service, made):
+def test_a_status_or_what_is_refused_missing_or_exported_is_no_view(service, made):
     reader, batch = with_key(service, "analyst"), f"/v1/batches/{made.batch_id}"
     for address, status in {
+        batch: 200,
         "/alerts/999999999": 404,
         "/v1/cases/999999999": 404,
         "/v1/cases?batch_id=none": 404,
@@ -195,6 +218,22 @@ def test_an_alerts_page_covers_its_parts_and_changes_nothing(service, made):
     changes = views(service, actor=reader.name, views="without")
     assert [entry["action"] for entry in changes] == ["person.sign_in"]
     assert [service.admin.get(each).json() for each in (alert, case)] == before
+
+
+def test_a_keys_header_hides_no_view(service, made):
+    reader, part = with_key(service, "analyst"), {"HX-Request": "true"}
+    reader.get(f"/v1/alerts/{made.alert}")
+    reader.get(f"/v1/batches/{made.batch_id}/trail", params={"id": made.id}, headers=part)
+    assert viewed(service, reader) == [f"alert.view {made.alert}", f"account.view {made.id}"]
+
+
+def test_a_search_of_the_log_is_found_under_the_account_that_it_sought(service, made):
+    reader = with_key(service, "auditor")
+    for query in ({}, {"actor": "ada"}, {"account": made.id}, {"subject": f"account:{made.id}"}):
+        reader.get("/v1/audit", params=query).raise_for_status()
+    [entry] = views(service, actor=reader.name)
+    assert entry["details"] == {"search": made.id, "path": "/v1/audit"}
+    assert views(service, actor=reader.name, account=made.id) == [entry]
 
 
 def test_a_read_does_not_wait_for_a_writer_and_keeps_its_time(service, made):
