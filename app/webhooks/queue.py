@@ -20,8 +20,8 @@ from sinktrace.app.webhooks.tables import Delivery, DeliveryStatus, Webhook
 _HOUR = 3600
 RETRY_SECONDS = (3, 10, 60, 300, 1800, *(hours * _HOUR for hours in (2, 5, 10, 14, 20, 24)))
 KEPT_FOR = timedelta(days=30)
-# Calls under way to one webhook. First attempts get only half, so that retries are on time.
-MOST_CALLS, _MOST_FOR_NEW = 16, 8
+# Calls under way to one webhook. Half are kept for first retries, so that those are on time.
+MOST_CALLS, _MOST_UNHURRIED = 16, 8
 _LOST_AFTER = timedelta(seconds=TIMEOUT_SECONDS + 5)
 _GONE, _RECEIVER = 410, "its receiver, which answered 410 Gone"
 _PRUNED_AT_ONCE = 2000
@@ -47,9 +47,9 @@ def exchange(context: Context, webhook_id: str, replies: Sequence[Reply], busy: 
         _record(session, webhook, replies)
         if not _may_call(context.settings, webhook):
             return []
-        due = session.scalars(_due(webhook).limit(max(MOST_CALLS - busy, 0))).all()
+        due = _take_due(session, webhook, busy)
         claimed = [(delivery, event_of(session, delivery)) for delivery in due]
-        claimed += _take_new(session, webhook, _MOST_FOR_NEW - busy - len(due))
+        claimed += _take_new(session, webhook, _MOST_UNHURRIED - busy - len(due))
         origin = origin_of(context.settings, webhook)
         return [_begin(webhook, delivery, event, origin) for delivery, event in claimed]
 
@@ -76,6 +76,15 @@ def _may_call(settings: Settings, webhook: Webhook) -> bool:
 def _due(webhook: Webhook) -> Select[Delivery]:
     pending = select(Delivery).filter_by(webhook_id=webhook.id, status=DeliveryStatus.PENDING)
     return pending.where(Delivery.due_at <= now()).order_by(Delivery.due_at)
+
+
+def _take_due(session: Session, webhook: Webhook, busy: int) -> list[Delivery]:
+    # One that is long overdue is in no hurry, and so no backlog is searched.
+    hurried = (Delivery.failures <= 1) & (Delivery.due_at > now() - _LOST_AFTER)
+    due: list[Delivery] = []
+    for which, most in ((hurried, MOST_CALLS), (~hurried, _MOST_UNHURRIED)):
+        due += session.scalars(_due(webhook).where(which).limit(max(most - busy - len(due), 0)))
+    return due
 
 
 def _take_new(session: Session, webhook: Webhook, room: int) -> list[tuple[Delivery, StoredEvent]]:

@@ -5,6 +5,7 @@ Each webhook has a task and connections of its own, so that a slow receiver dela
 
 import asyncio
 import logging
+import ssl
 import threading
 import time
 from asyncio import FIRST_COMPLETED
@@ -15,6 +16,7 @@ import httpx2
 from anyio.to_thread import run_sync
 
 from sinktrace.app.kit.context import Context
+from sinktrace.app.kit.errors import SetupError
 from sinktrace.app.kit.outages import log_failure
 from sinktrace.app.webhooks.calling import Reply, make_call
 from sinktrace.app.webhooks.queue import MOST_CALLS, exchange, prune, webhooks_with_work
@@ -33,8 +35,12 @@ def sending_webhooks(context: Context) -> Iterator[None]:
     if not context.settings.webhook_hosts:
         yield
         return
+    try:
+        tls = httpx2.create_ssl_context()
+    except OSError as error:
+        raise SetupError(f"The certificates in SSL_CERT_FILE cannot be read: {error}") from None
     stopping = threading.Event()
-    thread = threading.Thread(target=lambda: asyncio.run(_run(context, stopping)), daemon=True)
+    thread = threading.Thread(target=asyncio.run, args=[_run(context, tls, stopping)], daemon=True)
     thread.start()
     try:
         yield
@@ -44,14 +50,16 @@ def sending_webhooks(context: Context) -> Iterator[None]:
         thread.join(_STOP_SECONDS)
 
 
-async def _run(context: Context, stopping: threading.Event) -> None:
+async def _run(context: Context, tls: ssl.SSLContext, stopping: threading.Event) -> None:
     tasks: dict[str, asyncio.Task[None]] = {}
     prune_at = 0.0
     while not stopping.is_set():
         tasks = {webhook_id: task for webhook_id, task in tasks.items() if not task.done()}
         try:
             for webhook_id in set(await run_sync(webhooks_with_work, context)) - tasks.keys():
-                tasks[webhook_id] = asyncio.create_task(_deliver(context, webhook_id, stopping))
+                tasks[webhook_id] = asyncio.create_task(
+                    _deliver(context, tls, webhook_id, stopping)
+                )
             if time.monotonic() > prune_at and not await run_sync(prune, context):
                 prune_at = time.monotonic() + _PRUNE_SECONDS
         except Exception as error:
@@ -60,11 +68,13 @@ async def _run(context: Context, stopping: threading.Event) -> None:
     await asyncio.gather(*tasks.values())
 
 
-async def _deliver(context: Context, webhook_id: str, stopping: threading.Event) -> None:
+async def _deliver(
+    context: Context, tls: ssl.SSLContext, webhook_id: str, stopping: threading.Event
+) -> None:
     """Ends when nothing is due or under way. Replies are kept until they have been recorded."""
     calls: set[asyncio.Task[Reply]] = set()
     replies: list[Reply] = []
-    async with httpx2.AsyncHTTPTransport() as transport:
+    async with httpx2.AsyncHTTPTransport(verify=tls) as transport:
         while True:
             try:
                 busy = MOST_CALLS if stopping.is_set() else len(calls)

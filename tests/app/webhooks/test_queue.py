@@ -16,11 +16,13 @@ from sqlalchemy import delete, select, update
 from sinktrace.app.event_log.appending import Events, append
 from sinktrace.app.event_log.tables import EventType
 from sinktrace.app.kit.database import now
+from sinktrace.app.kit.errors import SetupError
 from sinktrace.app.kit.settings import Settings
 from sinktrace.app.webhooks import calling, queue
 from sinktrace.app.webhooks.calling import Call, Reply, make_call
 from sinktrace.app.webhooks.reading import describe_webhook
 from sinktrace.app.webhooks.schemas import NewWebhook
+from sinktrace.app.webhooks.sender import sending_webhooks
 from sinktrace.app.webhooks.service import create_webhook
 from sinktrace.app.webhooks.tables import Delivery, Webhook
 from tests.app.access.staff import at_once
@@ -123,6 +125,19 @@ def test_a_retry_does_not_wait_behind_a_backlog_or_calls_that_hang(hook):
     assert [call.event_id for call in hook.exchange(busy=8)] == [first.event_id]
 
 
+def test_later_retries_leave_room_for_a_first_one(hook):
+    hook.cause(24)
+    first, *later = [call for _ in range(3) for call in hook.exchange()]
+    with hook.context.database.write() as session:
+        session.execute(update(Delivery).values(failures=3, due_at=now()))
+        session.get(Delivery, (hook.id, first.number)).due_at = now() + timedelta(days=1)
+    assert len(later) == 23 and len(hook.exchange()) == 8
+    with hook.context.database.write() as session:
+        delivery = session.get(Delivery, (hook.id, first.number))
+        delivery.failures, delivery.due_at = 1, now()
+    assert [call.event_id for call in hook.exchange(busy=8)] == [first.event_id]
+
+
 def test_an_overloaded_receiver_is_left_alone_and_an_unlisted_host_is_not_called(hook):
     hook.cause(20)
     unlisted = replace(hook.context, settings=Settings(webhook_hosts="other.test"))
@@ -182,6 +197,12 @@ def test_a_receiver_that_is_silent_or_down_fails_the_attempt(monkeypatch):
     with Receiver(lambda _: receiver.closing.wait() and 200) as receiver:
         assert call(receiver.url).result == "No answer within 0.3 s"
     assert call(receiver.url).result == "No connection could be made"
+
+
+def test_certificates_that_cannot_be_read_stop_the_start(context, tmp_path, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "mistyped.pem"))
+    with pytest.raises(SetupError, match="SSL_CERT_FILE"), sending_webhooks(context):
+        pass
 
 
 def test_https_needs_a_trusted_certificate(need, tmp_path, monkeypatch):
