@@ -30,7 +30,7 @@ from sinktrace.app.batches.events import (
     WhichListsScreened,
 )
 from sinktrace.app.batches.pinning import count_pins
-from sinktrace.app.cases.events import CaseChanged, CasesOpened, CasesRemoved
+from sinktrace.app.cases.events import AlertsMoved, CaseChanged, CasesOpened, CasesRemoved
 from sinktrace.app.cases.filing.following import follow_decision
 from sinktrace.app.cases.groups import store_groups
 from sinktrace.app.cases.opening import follow_removal, open_cases
@@ -62,6 +62,7 @@ SUBSCRIBERS: Subscribers = {
     AlertsRemoved: [sight.alerts_removed, follow_removal],
     HitsFound: [recording.hits_found],
     CasesOpened: [sight.cases_opened],
+    AlertsMoved: [sight.alerts_moved],
     CasesRemoved: [sight.cases_removed],
     CaseChanged: [recording.case_changed],
     ModelPromoted: [recording.model_promoted],

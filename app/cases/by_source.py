@@ -9,10 +9,12 @@ from sqlalchemy.orm import Session, aliased
 
 from sinktrace.app.alerts.sight import has_notes
 from sinktrace.app.alerts.tables import UNRESOLVED, Alert, AlertStatus
+from sinktrace.app.cases.events import AlertsMoved
 from sinktrace.app.cases.opening import drop_empty_cases, move_alerts, open_together, takes_alerts
 from sinktrace.app.cases.tables import Case, CaseEntry
 from sinktrace.app.kit.bulk import among
 from sinktrace.app.kit.database import node_key, now
+from sinktrace.app.kit.events import publish
 
 
 class Source(NamedTuple):
@@ -66,14 +68,19 @@ def _place(
             elif case in fresh:
                 following[case] = homes[source]
     moving = {a: source for a, source in sources.items() if cases[a] is None or cases[a] in fresh}
-    others = select(Alert.id, Alert.case_id).where(among(session, Alert.case_id, following))
-    moves = {alert: following[case] for alert, case in session.connection().execute(others) if case}
+    followers = select(Alert.id, Alert.case_id).where(among(session, Alert.case_id, following))
+    others = dict(session.connection().execute(followers).all())
+    moves = {alert: following[case] for alert, case in others.items() if case}
     moves |= {alert: homes[source] for alert, source in moving.items() if source in homes}
     move_alerts(session, moves)
     homeless: dict[int, Hashable] = {a: s for a, s in moving.items() if s not in homes}
     opened = open_together(session, homeless, now())
     if claimed := [{"id": case, "source": source} for source, case in opened.items()]:
         session.execute(update(Case), claimed)
+    moves |= {alert: opened[source] for alert, source in moving.items() if source in opened}
+    before = {**cases, **others}
+    moved = {a: (left, case) for a, case in moves.items() if (left := before[a]) and left != case}
+    publish(session, AlertsMoved(moved))
     drop_empty_cases(session, fresh)
 
 

@@ -16,7 +16,16 @@ class CasesOpened(Event):
 
 @dataclass(frozen=True)
 class CasesRemoved(Event):
+    """They have no alerts left, and never will."""
+
     numbers: Sequence[int]
+
+
+@dataclass(frozen=True)
+class AlertsMoved(Event):
+    """`moves` gives the case that each left and the one that it joined, by its number."""
+
+    moves: Mapping[int, tuple[int, int]]
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,8 @@ def follow_removal(session: Session, removed: AlertsRemoved) -> None:
 
 def drop_empty_cases(session: Session, cases: Collection[int]) -> None:
     """One with a history stays, out of sight, as that is never removed."""
-    bare = ~exists().where(Alert.case_id == Case.id) & ~exists().where(CaseEntry.case_id == Case.id)
-    removal = delete(Case).where(among(session, Case.id, cases), bare).returning(Case.id)
-    if dropped := session.connection().scalars(removal).all():
-        publish(session, CasesRemoved(dropped))
+    empty = among(session, Case.id, cases) & ~exists().where(Alert.case_id == Case.id)
+    if numbers := session.connection().scalars(select(Case.id).where(empty)).all():
+        unwritten = ~exists().where(CaseEntry.case_id == Case.id)
+        session.connection().execute(delete(Case).where(empty, unwritten))
+        publish(session, CasesRemoved(numbers))

@@ -62,8 +62,6 @@ def case_changed(session: Session, changed: CaseChanged) -> None:
     if kind := _CASE_ENTRIES.get(changed.kind):
         fields = {"case": changed.number}
         if into := changed.details.get("into"):
-            # The case that it names is new, or may have been out of sight.
-            append(session, show)
             fields["into"] = into
         append(session, Events(kind, fields))
 

@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from sinktrace.app.alerts.events import AlertsOpened, AlertsRemoved
 from sinktrace.app.alerts.sight import alert_in_sight
 from sinktrace.app.alerts.tables import Alert, Change, PendingBatch
-from sinktrace.app.cases.events import CasesOpened, CasesRemoved
+from sinktrace.app.cases.events import AlertsMoved, CasesOpened, CasesRemoved
 from sinktrace.app.event_log.appending import Events, append
 from sinktrace.app.event_log.tables import EventType, Unseen
 from sinktrace.app.kit.bulk import among, insert_columns
@@ -30,6 +30,17 @@ def alerts_opened(session: Session, opened: AlertsOpened) -> None:
 
 def cases_opened(session: Session, opened: CasesOpened) -> None:
     insert_columns(session, Unseen, {"number": opened.numbers}, {"is_case": True})
+
+
+def alerts_moved(session: Session, moved: AlertsMoved) -> None:
+    """One that is still unseen will be opened in its new case."""
+    unseen = select(Unseen.number).where(_ALERT, among(session, Unseen.number, moved.moves))
+    if seen := sorted(set(moved.moves).difference(session.scalars(unseen))):
+        left, joined = zip(*(moved.moves[number] for number in seen), strict=True)
+        # The cases that they join are new, or may have been out of sight.
+        append(session, show)
+        each = {"alert": seen, "case": joined, "from": left}
+        append(session, Events(EventType.ALERT_MOVED, {}, each))
 
 
 def alerts_removed(session: Session, removed: AlertsRemoved) -> None:

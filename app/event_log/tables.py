@@ -16,6 +16,7 @@ class EventType(StrEnum):
     WATCHLIST_HIT = "watchlist.hit"
     ALERT_OPENED = "alert.opened"
     ALERT_DECIDED = "alert.decided"
+    ALERT_MOVED = "alert.moved"
     ALERT_REMOVED = "alert.removed"
     CASE_OPENED = "case.opened"
     CASE_DECIDED = "case.decided"

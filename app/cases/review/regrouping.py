@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from sinktrace.app.alerts.review.decisions import RepeatedDecisionError, held_by_another
 from sinktrace.app.alerts.tables import Alert
-from sinktrace.app.cases.events import CasesOpened
+from sinktrace.app.cases.events import AlertsMoved, CasesOpened
 from sinktrace.app.cases.filing.deadline import inherit_deadline
 from sinktrace.app.cases.finding import FoundCase, MergedError, add_entry, find_case, write_up
 from sinktrace.app.cases.review.deciding import chosen_alerts, last_entry
@@ -45,6 +45,7 @@ def split(
     publish(session, CasesOpened([new.id]))
     for alert in leaving:
         alert.case_id = new.id
+    publish(session, AlertsMoved({alert.id: (number, new.id) for alert in leaving}))
     add_entry(session, caller, number, "split", reason, {"into": new.id} | _named(leaving))
     add_entry(session, caller, new.id, "split_off", reason, {"from": number} | _named(leaving))
     write_up(session, found.alerts)
@@ -68,6 +69,7 @@ def merge(
     for each in (found, joining):
         _check_free(caller, each)
     case, old, reason = found.row, joining.row, _optional(reason)
+    publish(session, AlertsMoved({alert.id: (other, number) for alert in joining.alerts}))
     add_entry(session, caller, other, "merged", reason, {"into": number} | _named(joining.alerts))
     add_entry(session, caller, number, "merge", reason, {"from": other} | _named(joining.alerts))
     session.execute(update(Alert).filter_by(case_id=other).values(case_id=number))

@@ -7,10 +7,13 @@ from threading import Event, Thread
 import pytest
 from sqlalchemy import event
 
+from sinktrace.app.alerts.tables import lock_alerts
+from sinktrace.app.cases.by_source import Source, place_hits
 from sinktrace.app.event_log import reading
 from sinktrace.app.event_log.appending import Events, append
 from sinktrace.app.event_log.tables import EventType
 from sinktrace.app.kit.audit.log import record
+from sinktrace.app.kit.database import now
 from sinktrace.app.kit.errors import ConflictError
 from sinktrace.app.operations.backup import back_up
 from sinktrace.app.operations.restore import restore
@@ -70,11 +73,15 @@ def test_a_batch_is_followed_from_its_end_to_a_closed_case(service, follower):
         case = client.get(f"/v1/alerts/{alert}").json()["case"]
         assert follower.said() == [
             ("case.opened", {"case": case}),
+            ("alert.moved", {"alert": alert, "case": case, "from": joined}),
             ("case.split", {"case": joined, "into": case}),
         ]
         if merging:
             post(joined, "merge", case=case)
-            assert follower.said() == [("case.merged", {"case": case, "into": joined})]
+            assert follower.said() == [
+                ("alert.moved", {"alert": alert, "case": joined, "from": case}),
+                ("case.merged", {"case": case, "into": joined}),
+            ]
 
     second = with_key(service, "supervisor")
     for action, status, by in (("escalate", "escalated", client), ("confirm", "confirmed", second)):
@@ -93,6 +100,46 @@ def test_a_batch_is_followed_from_its_end_to_a_closed_case(service, follower):
     links = {each["type"]: each["data"] for each in told}
     for data in links.values():
         assert client.get(data["url"]).status_code == person.get(data["page"]).status_code == 200
+
+
+def test_alerts_that_a_screening_moves_in_a_later_step_are_told_of(service, follower):
+    client, prefix, began = service.admin, secrets.token_hex(6), now()
+    batch = client.score(json={"edges": own_chain(prefix, 2), "queue_share": 1})
+    first, second, third = sorted(each["number"] for each in client.alerts(batch))
+    [fresh] = {each["case"] for each in client.alerts(batch)}
+    follower.news()
+
+    def place(*alerts):
+        with service.context.database.write() as session:
+            lock_alerts(session)
+            place_hits(session, {a: Source(f"{prefix}{s}", False) for a, s in alerts}, began)
+        return follower.said()
+
+    said = place((first, "thief"), (second, "robber"))
+    robbery = client.get(f"/v1/alerts/{second}").json()["case"]
+    assert said == [
+        ("case.opened", {"case": robbery}),
+        ("alert.moved", {"alert": second, "case": robbery, "from": fresh}),
+    ]
+    assert place((first, "robber"), (third, "robber")) == [
+        *(("alert.moved", {"alert": n, "case": robbery, "from": fresh}) for n in (first, third)),
+        ("case.removed", {"case": fresh}),
+    ]
+
+
+def test_a_case_with_a_history_is_removed_with_its_last_alert(service, follower):
+    client = service.admin
+    batch = client.score(json={"edges": own_chain(secrets.token_hex(6), 3), "queue_share": 0.25})
+    [alert] = client.alerts(batch)
+    case, assignment = alert["case"], {"assignee": hire(service, "analyst")}
+    client.put(f"/v1/cases/{case}/assignee", json=assignment).raise_for_status()
+    follower.news()
+    client.delete(batch).raise_for_status()
+    refusal(client.get(f"/v1/cases/{case}"), 404)
+    assert follower.said()[1:] == [
+        ("alert.removed", {"alert": alert["number"], "case": case}),
+        ("case.removed", {"case": case}),
+    ]
 
 
 def test_a_failure_a_deletion_and_a_promotion_are_told_of(service, follower):
