@@ -27,8 +27,8 @@ def doubt_of_second(session: Session, second: str, first: str, acted_at: datetim
         if person and not person.vouched_for:
             return (
                 f"{first} and {second} are not yet known to be two people, as {person.name} was "
-                "made by single sign-on. Under Access, an admin can vouch for them, or link both "
-                "to their identities."
+                "made by single sign-on. If they are two, an admin or the command line can vouch "
+                f"for {person.name}."
             )
     return None
 
