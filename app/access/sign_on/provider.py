@@ -31,6 +31,7 @@ from sinktrace.models.errors import SinktraceError
 WAIT_SECONDS = 5
 _CLOCK_SKEW_SECONDS = 60
 _CALLS_AT_ONCE = 20
+_LONGEST_HEADER = 32_768
 _ASYMMETRIC = [
     *(f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)),
     *("EdDSA", "Ed25519", "Ed448"),
@@ -147,6 +148,8 @@ class Provider:
         if not isinstance(tokens.get("id_token"), str):
             raise ProviderError("The provider sent no ID token.")
         registry = JWSRegistry(algorithms=_ASYMMETRIC, strict_check_header=False)
+        # joserfc's own limit has no room for the certificates that some providers put there.
+        registry.max_header_length = _LONGEST_HEADER
         try:
             token = jwt.decode(tokens["id_token"], keys, registry=registry)
         except (JoseError, ValueError, TypeError):

@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import anyio
 import pytest
+from joserfc import jwt
 from sqlalchemy import func, select, update
 
 from sinktrace.app.access.sign_on.attempts import AttemptSecrets
@@ -85,6 +86,14 @@ def test_a_token_for_several_audiences_must_name_us_as_its_party(bank):
     assert "authorized party" in cause(sign_on(bank, subject).answer, 401)
     bank.provider.claims["azp"] = own
     assert who(sign_on(bank, subject))
+
+
+def test_a_token_may_have_certificates_in_its_header(bank):
+    def with_chain(header, claims, key):
+        return jwt.encode(header | {"x5c": ["QUJD" * 500] * 3}, claims, key)
+
+    bank.provider.signer, subject = with_chain, bank.provider.employ()
+    assert who(sign_on(bank, subject)) == (subject, "analyst")
 
 
 def test_the_secret_goes_in_the_form_only_if_the_provider_takes_nothing_else(bank):
