@@ -8,6 +8,7 @@ from fastapi import Query
 from sinktrace.app.batches.service import find_done_batch
 from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.errors import ConflictError
+from sinktrace.app.kit.files.names import folded_name
 from sinktrace.app.kit.roles import Caller
 from sinktrace.app.ledgers.service import added_uploads, find_ledger
 from sinktrace.app.tracing.sources import TraceSource, batch_source, ledger_source
@@ -36,6 +37,11 @@ class TraceQuery:
     reference: Annotated[str | None, _text("By reference, which may be all that is given.")] = None
     time: Annotated[str | None, _text("By time, as the service writes it.")] = None
     amount: Annotated[float | None, Query(description="By amount.", allow_inf_nan=False)] = None
+
+    @property
+    def place(self) -> str:
+        """What the audit log calls the batch or the ledger."""
+        return self.batch_id or folded_name(str(self.ledger))
 
     def check(self) -> None:
         of_transfers = self.reference or (self.source and self.target)

@@ -10,7 +10,6 @@ from sinktrace.app.access.guard import requires
 from sinktrace.app.kit.audit.views import ShownData
 from sinktrace.app.kit.context import Context
 from sinktrace.app.kit.errors import NotFoundError
-from sinktrace.app.kit.files.names import folded_name
 from sinktrace.app.kit.roles import Caller, Permission
 from sinktrace.app.tracing.asking import TraceQuery, source_asked_for
 from sinktrace.app.tracing.schemas import Trace
@@ -45,7 +44,7 @@ def run_trace(
     trace = with_tracer(context, caller, query, lambda tracer: tracer.trace(query, offset, limit))
     if trace.id is None:
         ends = (end for each in trace.transfers for end in (each.source, each.target))
-        shown.trace(query.batch_id or folded_name(str(query.ledger)), ends, query.reference)
+        shown.trace(query.place, ends, query.reference)
     else:
         shown.account(trace.id, query.id)
     return trace

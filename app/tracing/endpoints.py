@@ -43,12 +43,17 @@ def trace_money(
         trace = run_trace(context, caller, shown, query, offset, limit)
         trace.next = Page(request, offset, limit).next_url(trace.total)
         return trace
-    table = with_tracer(context, caller, query, lambda tracer: tracer.resting_places(query))
+    table, ids = with_tracer(
+        context,
+        caller,
+        query,
+        lambda tracer: (tracer.resting_places(query), tracer.starting_ids(query)),
+    )
     file = finished_file(context.scratch, "trace", format, iter([table]), len(table), bom)
     asked = {name: value for name, value in vars(query).items() if value is not None}
+    details = asked | {"ids": ids, "rows": len(table)}
     with context.database.write() as session:
-        subject = query.ledger or str(query.batch_id)
-        record(session, caller.name, "trace.export", subject, asked | {"rows": len(table)})
+        record(session, caller.name, "trace.export", query.place, details)
     return file
 
 

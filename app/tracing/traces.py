@@ -123,6 +123,13 @@ class Tracer:
         )
         return table.append_column("lists", pa.array(told, pa.string()))
 
+    def starting_ids(self, query: TraceQuery) -> list[str]:
+        """As they are stored: the account's, or those at the transfers' ends."""
+        if query.id:
+            return [self._accounts(query.id)[1]]
+        transfers = self.followed.transfers(self._edges(query))
+        return sorted({end for each in transfers for end in (each.source, each.target)})
+
     def _rests(self, query: TraceQuery) -> tuple[Rests, str | None, Array]:
         line = self.followed.timeline if query.direction == "out" else self._backward
         stops = self._stops

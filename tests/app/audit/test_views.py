@@ -236,6 +236,13 @@ def test_a_search_of_the_log_is_found_under_the_account_that_it_sought(service, 
     assert views(service, actor=reader.name, account=made.id) == [entry]
 
 
+def test_a_downloaded_trace_is_found_under_the_ids_that_it_starts_from(service, made):
+    reader, ends = with_key(service, "analyst"), {"source": made.first, "target": made.second}
+    reader.get("/v1/trace", params=ends | {"ledger": made.name.upper(), "format": "csv"})
+    [entry] = views(service, actor=reader.name, account=made.second, views="without")
+    assert (entry["action"], entry["subject"]) == ("trace.export", made.name)
+
+
 def test_a_read_does_not_wait_for_a_writer_and_keeps_its_time(service, made):
     reader = with_key(service, "analyst")
     reader.get("/v1/ledgers")
