@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Sequence
 from http import HTTPMethod, HTTPStatus
 from typing import Any
 
@@ -113,7 +114,9 @@ def _explain(request: Request, error: Exception) -> tuple[int, str]:
         case HTTPException():
             return error.status_code, str(error.detail)
         case RequestValidationError():
-            return 422, " ".join(f"{each['loc'][-1]}: {each['msg']}." for each in error.errors())
+            return 422, " ".join(
+                f"{_field(each['loc'])}: {each['msg']}." for each in error.errors()
+            )
         case ClientDisconnect():
             return 400, "The upload was cut off."
     if outage := outage_behind(error):
@@ -121,6 +124,11 @@ def _explain(request: Request, error: Exception) -> tuple[int, str]:
             return 507, f"{outage.summary} Nothing was stored."
         return 503, f"{outage.summary} Try again shortly."
     return 500, "The service failed. Its log has the details."
+
+
+def _field(place: Sequence[str | int]) -> str:
+    """Of an item in a list, the list's name."""
+    return next(part for part in reversed(place) if isinstance(part, str))
 
 
 def _wrong_method(request: Request) -> tuple[int, str]:

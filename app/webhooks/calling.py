@@ -1,6 +1,7 @@
 """One attempt: a signed call, and what came of it."""
 
 import asyncio
+import logging
 import ssl
 from collections.abc import Sequence
 from contextlib import aclosing, suppress
@@ -12,6 +13,7 @@ import standardwebhooks
 
 from sinktrace.app.kit.database import now
 
+_log = logging.getLogger(__name__)
 TIMEOUT_SECONDS = 15
 _OVERLOADED = (429, 502, 503, 504)
 _REST_SECONDS, _LONGEST_REST_SECONDS = 1, 3600
@@ -65,7 +67,10 @@ async def make_call(transport: httpx2.AsyncHTTPTransport, call: Call) -> Reply:
             await _drain(response)
     except TimeoutError:
         return reply or Reply(call, f"No answer within {TIMEOUT_SECONDS} s")
-    except (httpx2.HTTPError, OSError) as error:
+    except Exception as error:
+        # Whatever it was, the attempt has failed, and the next must back off.
+        if not isinstance(error, httpx2.HTTPError | OSError):
+            _log.exception("A webhook's call failed")
         return reply or Reply(call, _failure(error))
     return reply
 

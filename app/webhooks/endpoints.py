@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Path, Query
 from sqlalchemy.orm import Session
 
 from sinktrace.app.kit.context import Context
@@ -14,6 +14,9 @@ from sinktrace.app.webhooks.service import find_webhook
 from sinktrace.app.webhooks.tables import DeliveryStatus, Webhook
 
 router = APIRouter(prefix="/v1/webhooks", tags=["Events"], responses=problems(401, 403))
+
+WebhookId = Annotated[str, Path(description="The webhook's id.")]
+EventPath = Annotated[str, Path(description="The event's id, as in `webhook-id`.")]
 
 
 @router.get("")
@@ -36,7 +39,7 @@ def create_webhook(
 
 
 @router.get("/{webhook_id}", responses=problems(404))
-def get_webhook(context: AppContext, _: WebhookManager, webhook_id: str) -> WebhookState:
+def get_webhook(context: AppContext, _: WebhookManager, webhook_id: WebhookId) -> WebhookState:
     """With how many events are waiting, and why if they are held."""
     with context.database.read() as session:
         webhook = find_webhook(session, webhook_id)
@@ -45,7 +48,7 @@ def get_webhook(context: AppContext, _: WebhookManager, webhook_id: str) -> Webh
 
 @router.put("/{webhook_id}", responses=problems(404))
 def change_webhook(
-    context: AppContext, caller: WebhookManager, webhook_id: str, body: NewWebhook
+    context: AppContext, caller: WebhookManager, webhook_id: WebhookId, body: NewWebhook
 ) -> WebhookState:
     """Set its URL and its events. It keeps its secret, and what is waiting goes to the new URL."""
     with context.database.write() as session:
@@ -55,7 +58,7 @@ def change_webhook(
 
 
 @router.delete("/{webhook_id}", status_code=204, responses=problems(404))
-def delete_webhook(context: AppContext, caller: WebhookManager, webhook_id: str) -> None:
+def delete_webhook(context: AppContext, caller: WebhookManager, webhook_id: WebhookId) -> None:
     """What is waiting is not sent. The events themselves stay."""
     with context.database.write() as session:
         service.delete_webhook(session, caller.name, find_webhook(session, webhook_id, lock=True))
@@ -65,7 +68,7 @@ def delete_webhook(context: AppContext, caller: WebhookManager, webhook_id: str)
 def rotate_secret(
     context: AppContext,
     caller: WebhookManager,
-    webhook_id: str,
+    webhook_id: WebhookId,
     body: schemas.Rotation | None = None,
 ) -> WebhookWithSecret:
     """Make a new secret. For a while, each call has a signature by the old one too."""
@@ -77,19 +80,23 @@ def rotate_secret(
 
 
 @router.post("/{webhook_id}/pause", responses=problems(404))
-def pause_webhook(context: AppContext, caller: WebhookManager, webhook_id: str) -> WebhookState:
+def pause_webhook(
+    context: AppContext, caller: WebhookManager, webhook_id: WebhookId
+) -> WebhookState:
     """Its events wait until it is resumed."""
     return _set_paused(context, caller.name, webhook_id, True)
 
 
 @router.post("/{webhook_id}/resume", responses=problems(404))
-def resume_webhook(context: AppContext, caller: WebhookManager, webhook_id: str) -> WebhookState:
+def resume_webhook(
+    context: AppContext, caller: WebhookManager, webhook_id: WebhookId
+) -> WebhookState:
     """Send what has waited, and go on."""
     return _set_paused(context, caller.name, webhook_id, False)
 
 
 @router.post("/{webhook_id}/test", status_code=204, responses=problems(404, 409))
-def test_webhook(context: AppContext, caller: WebhookManager, webhook_id: str) -> None:
+def test_webhook(context: AppContext, caller: WebhookManager, webhook_id: WebhookId) -> None:
     """Send a `webhook.test` event, to this webhook alone."""
     with context.database.write() as session:
         webhook = find_webhook(session, webhook_id, lock=True)
@@ -100,9 +107,9 @@ def test_webhook(context: AppContext, caller: WebhookManager, webhook_id: str) -
 def list_deliveries(
     context: AppContext,
     _: WebhookManager,
-    webhook_id: str,
+    webhook_id: WebhookId,
     page: Paging,
-    status: Annotated[DeliveryStatus | None, Query()] = None,
+    status: Annotated[DeliveryStatus | None, Query(description="Only these.")] = None,
 ) -> schemas.DeliveryPage:
     """The events that have been tried, newest first. One that has ended is kept for 30 days."""
     with context.database.read() as session:
@@ -117,7 +124,7 @@ def list_deliveries(
     "/{webhook_id}/deliveries/{event_id}/resend", status_code=202, responses=problems(404, 409)
 )
 def resend_delivery(
-    context: AppContext, caller: WebhookManager, webhook_id: str, event_id: str
+    context: AppContext, caller: WebhookManager, webhook_id: WebhookId, event_id: EventPath
 ) -> schemas.DeliveryState:
     """Send it again now, under the same id."""
     with context.database.write() as session:

@@ -183,6 +183,7 @@ def test_pages_and_filters_miss_nothing_of_a_long_transaction(idle_service):
     assert filtered.cursor == whole.cursor == found[-1]["id"]
     assert Follower(client, after=found[300]["id"]).news() == found[301:]
     assert "`after` must be" in refusal(client.get("/v1/events?after=12"), 422)
+    assert refusal(client.get("/v1/events?type=done"), 422).startswith("type: Input should be")
 
 
 def test_a_reader_misses_no_event_of_writers_that_commit_in_any_order(idle_service):
