@@ -27,6 +27,8 @@ from sinktrace.ingest.ledger.sifting import Sifted
 from sinktrace.models.manifest import Manifest
 from sinktrace.models.scoring.look_back import fits_time_unit
 
+_EXAMPLES = ("held_by_details_examples", "reused_reference_examples")
+
 
 @dataclass(frozen=True)
 class PrunedUpload:
@@ -173,6 +175,8 @@ def _apply(
         for column in ROW_COLUMNS:
             setattr(row, column, getattr(upload, column))
         row.pruned_before = start
+        # They are whole transfers.
+        row.report = row.report and row.report | {name: [] for name in _EXAMPLES}
         details |= {"before": shape.calendar.name(cut.first_kept_day)}
         if upload.part:
             details |= {"now": hash_of(upload.part)}

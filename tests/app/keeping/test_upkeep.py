@@ -79,6 +79,22 @@ def test_prune_drops_only_history_that_nothing_needs(feed):
 
 
 @pytest.mark.sqlite_only
+def test_prune_leaves_no_example_of_what_it_drops(tmp_path):
+    with closing(Service(tmp_path)) as service:
+        books = Books(service.context)
+        for first, last in ((1, 3), (2, 4), (8, 9), (9, 10)):
+            books.add(pd.DataFrame({"source": "a", "target": "b", "time": range(first, last + 1)}))
+
+        def examples():
+            with service.context.database.read() as session:
+                reports = session.scalars(select(LedgerUpload.report).order_by(LedgerUpload.number))
+                return [len(each["held_by_details_examples"]) for each in reports]
+
+        assert examples() == [0, 2, 0, 1]
+        list(prune_history(service.context, 4))
+        assert examples() == [0, 0, 0, 1]
+
+
 def test_prune_keeps_the_look_back_of_a_model_in_steps_for_bare_numbers(tmp_path, bundle_dir):
     with closing(Service(tmp_path)) as service:
         version = service.make_live(bundle_dir)
