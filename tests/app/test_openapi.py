@@ -27,7 +27,6 @@ def check(new_service, tmp_path):
     recorded = unpack(ARCHIVES[-1], tmp_path / "saved")
     restore(new_service.context, tmp_path / "saved" / "backup")
     service = new_service.start("--no-worker")
-    service.admin.post("/v1/ledgers", json={"name": "main"}).raise_for_status()
 
     def check(parameters, *options):
         lines = (f'parameters."{name}" = {value!r}\n' for name, value in parameters.items())
@@ -48,6 +47,7 @@ def test_no_request_fails_the_service_or_gets_an_undescribed_answer(check, reque
         "path.version": recorded["model"],
         "path.number": 1,
         "path.name": "main",
+        "path.webhook_id": recorded["webhook"]["path"].rpartition("/")[2],
         "path.person": recorded["person"][0],
     }
     check(real, "--phases", "examples,fuzzing", "--exclude-operation-id", "delete_batch")

@@ -21,7 +21,8 @@ from sinktrace.app.operations.table_copy import KEPT_TABLES
 from sinktrace.app.registry.lineage import load_history
 from sinktrace.app.registry.service import add_bundle, find_bundle
 from tests.app.cases.filing.steps import download
-from tests.app.harness import Service
+from tests.app.harness import Service, Worker
+from tests.app.webhooks.receiver import Receiver
 from tests.fixtures.homes import ARCHIVES, READ_OTHERWISE, assert_holds, served, unpack
 
 REVISIONS = [s.revision for s in ScriptDirectory.from_config(alembic_config(None)).walk_revisions()]
@@ -32,9 +33,8 @@ def scores(text):
     return {row.split(",")[1]: float(row.split(",")[2]) for row in text.splitlines()[1:]}
 
 
-@each_release
-def test_an_earlier_home_serves_the_same_finishes_its_work_and_replays(archive, tmp_path):
-    recorded = unpack(archive, tmp_path)
+def test_a_home_of_0_1_0_serves_the_same_finishes_its_work_and_replays(tmp_path):
+    recorded = unpack(ARCHIVES[0], tmp_path)
     with closing(Service(tmp_path)) as service:
         client = service.start().client(None)
         client.headers["Authorization"] = recorded["key"]
@@ -76,6 +76,50 @@ def test_an_earlier_home_serves_the_same_finishes_its_work_and_replays(archive, 
             assert password_matches(person_named(session, name).password_hash, password)
             history = find_bundle(session, recorded["model"]).history
         assert len(load_history(service.context, history).graph.ids) > 600
+
+
+def test_a_home_of_0_2_0_serves_the_same_and_its_ledger_and_webhook_go_on(tmp_path):
+    recorded = unpack(ARCHIVES[1], tmp_path)
+    with closing(Service(tmp_path, **recorded["settings"])) as service, Receiver() as receiver:
+        client = service.start("--no-worker").client(None)
+        client.headers["Authorization"] = recorded["key"]
+        assert_holds(served(client, recorded["answers"]), recorded["answers"])
+        assert (
+            download(client, recorded["filed"].rpartition("/")[2]).text.strip()
+            == recorded["narrative"]
+        )
+
+        keys = {each["id"]: each for each in client.get("/v1/keys").json()["items"]}
+        assert_holds(keys[recorded["expiring_key"]["id"]], recorded["expiring_key"])
+
+        webhook = recorded["webhook"]
+        client.put(webhook["path"], json={"url": receiver.url}).raise_for_status()
+        waiting = client.post(f"{webhook['path']}/resume").json()["waiting"]
+        told = recorded["answers"]["/v1/events?limit=10000"]["items"][-waiting:]
+        calls = {call.id: call.verified(webhook["secret"]) for call in receiver.wait_for(waiting)}
+        assert calls == {each.pop("id"): each for each in told}
+
+        with closing(Worker(service)):
+            thinned, *_, whole = recorded["days"]
+            assert client.state(thinned)["thinned_at"] and not client.state(whole)["thinned_at"]
+            for batch in (recorded["queued"], recorded["queued_day"]):
+                assert client.finish(batch)["status"] == "done"
+            for batch in (recorded["done"], thinned, whole):
+                client.post(f"{batch}/replay").raise_for_status()
+                assert client.finish(f"{batch}/replay")["result"]["differences"] == []
+        name, password = recorded["person"]
+        with service.context.database.read() as session:
+            assert verify(session, recorded["audit_head"]).intact
+            assert password_matches(person_named(session, name).password_hash, password)
+
+
+def test_a_backup_of_0_2_0_serves_the_same_from_postgresql_and_s3(on_servers, tmp_path):
+    recorded = unpack(ARCHIVES[1], tmp_path)
+    with closing(Service(tmp_path / "new", **on_servers(), **recorded["settings"])) as service:
+        restore(service.context, tmp_path / "backup")
+        client = service.start("--no-worker").client(None)
+        client.headers["Authorization"] = recorded["key"]
+        assert_holds(served(client, recorded["answers"]), recorded["answers"])
 
 
 def test_each_alert_of_the_first_release_is_a_case_of_one_that_can_be_filed(tmp_path):
@@ -129,7 +173,8 @@ def test_a_restore_turns_no_null_into_json():
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
 @pytest.mark.parametrize("revision", REVISIONS)
 def test_rows_of_each_revision_survive_the_later_ones(request, tmp_path, kind, revision):
-    unpack(ARCHIVES[-1], tmp_path)
+    # The rows of 0.2.0 need its own revision, as earlier ones have stricter columns.
+    unpack(ARCHIVES[revision >= "0025"], tmp_path)
     database = empty_database(request, tmp_path, kind)
     with database.writer.begin() as old, sqlite_file(tmp_path / "home/sinktrace.db") as full:
         command.upgrade(alembic_config(old), revision)
