@@ -55,7 +55,11 @@ def test_a_batch_that_exhausts_memory_fails_with_that_cause(service):
     scorer.rlimit(resource.RLIMIT_DATA, (scorer.memory_info().data + 2**26, resource.RLIM_INFINITY))
     large = service.admin.submit(files={"edges": ("source,target\n" + "".join(rows)).encode()})
     small = service.admin.submit()
-    assert service.admin.finish(large)["error"] == "The scorer ran out of memory."
+    # Which of the two says so depends on the allocation that is refused first.
+    assert service.admin.finish(large)["error"] in (
+        "The scorer ran out of memory.",
+        "upload needs more memory than this machine can give.",
+    )
     assert scores(service, small) == service.expected
 
 

@@ -20,8 +20,8 @@ FRAGMENTS |= {
     "/ledgers/{name}/screening",
     "/batches/{batch_id}/screening",
 }
-# The shared service may call no host, so this page is tested in tests/app/webhooks.
-ELSEWHERE = {"/webhooks/{webhook_id}"}
+# The shared service may call no host. The first has its own test. The others show no new page.
+ELSEWHERE = {"/webhooks/{webhook_id}", "/sign-on", "/sign-on/callback"}
 PAGES = {
     route.path for router in PAGE_ROUTERS for route in router.routes if "GET" in route.methods
 } - (FRAGMENTS | ELSEWHERE)
