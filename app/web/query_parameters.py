@@ -20,6 +20,10 @@ async def refuse_unknown_parameters(request: Request) -> None:
             f"Unknown query parameter: {', '.join(map(repr, unknown))}. This route takes {instead}."
         )
     for name in request.query_params:
-        is_list = any("items" in form for form in taken[name].get("anyOf", [taken[name]]))
+        forms = taken[name].get("anyOf", [taken[name]])
+        # FastAPI takes it as not given, so a script's unset variable would match all.
+        if not request.query_params[name] and any(form.get("format") == "date" for form in forms):
+            raise InputError(f"The query parameter {name!r} is empty, and takes a date.")
+        is_list = any("items" in form for form in forms)
         if len(request.query_params.getlist(name)) > 1 and not is_list:
             raise InputError(f"The query parameter {name!r} is repeated, and takes one value.")

@@ -27,7 +27,7 @@ router = page_router()
 @dataclass(frozen=True)
 class WebhookFields:
     url: Annotated[str, Form(max_length=schemas.LONGEST_URL)] = ""
-    events: Annotated[schemas.Choices | None, Form()] = None
+    events: Annotated[list[schemas.Choice] | None, Form()] = None
 
     def checked(self) -> schemas.NewWebhook:
         if not self.events:

@@ -1,5 +1,5 @@
 from datetime import date
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -7,9 +7,6 @@ from sinktrace.app.alerts.schemas import Count, Name
 from sinktrace.app.alerts.tables import Disposition
 
 Interval = Literal["day", "week", "month"]
-ChosenInterval = Annotated[
-    Interval, Field(description="Outcomes are of the last 14 days, 13 weeks or 12 months.")
-]
 
 
 class WorkTally(BaseModel):

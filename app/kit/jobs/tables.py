@@ -1,6 +1,7 @@
 from datetime import datetime
 from enum import StrEnum
 
+from sqlalchemy import Double
 from sqlalchemy.orm import Mapped, mapped_column
 
 from sinktrace.app.kit.database import TableRow, new_id, now
@@ -25,7 +26,7 @@ class JobRow(TableRow):
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     status: Mapped[str] = mapped_column(default=Status.QUEUED, index=True)
     stage: Mapped[str | None]
-    progress: Mapped[float | None]
+    progress: Mapped[float | None] = mapped_column(Double)
     error: Mapped[str | None]
     attempts: Mapped[int] = mapped_column(default=0)
     worker: Mapped[str | None]

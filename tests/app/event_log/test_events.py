@@ -11,6 +11,7 @@ from sinktrace.app.alerts.tables import lock_alerts
 from sinktrace.app.cases.by_source import Source, place_hits
 from sinktrace.app.event_log import reading
 from sinktrace.app.event_log.appending import Events, append
+from sinktrace.app.event_log.sight import show
 from sinktrace.app.event_log.tables import EventType
 from sinktrace.app.kit.audit.log import record
 from sinktrace.app.kit.database import now
@@ -37,6 +38,8 @@ def store(service, *events):
 @pytest.fixture
 def follower(service):
     eventually(service.is_idle)
+    # Other tests make cases straight in the database, which no event has told of yet.
+    store(service, show)
     return Follower(service.admin)
 
 

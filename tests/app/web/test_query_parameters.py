@@ -35,3 +35,8 @@ def test_a_new_service_checks_many_first_requests_at_once(new_service):
     urls = ["/v1/audit?limit=1", "/v1/alerts?limit=1", "/v1/batches?limit=1", "/openapi.json"] * 4
     with ThreadPoolExecutor(len(urls)) as pool:
         assert {answer.status_code for answer in pool.map(client.get, urls)} == {200}
+
+
+def test_an_empty_date_is_refused(idle_service):
+    for url in ("/v1/alerts?opened_until=", "/v1/cases?reported_from="):
+        assert "takes a date" in refusal(idle_service.admin.get(url), 422)

@@ -82,9 +82,11 @@ def test_a_hash_is_copied_whole_from_the_page_and_from_its_print(converted, sign
     with page.expect_download() as download:
         page.get_by_role("link", name="Export CSV").click()
     assert re.findall(r"0x\w+", download.value.path().read_text()) == [FIRST, SECOND, THIRD]
+    expect(page.locator(".resting-places")).to_contain_text(FIRST, timeout=60_000)
     command = [need("pdftotext"), "-", "-"]
     printed = subprocess.run(command, input=page.pdf(), capture_output=True, check=True).stdout
-    assert re.findall(r"0x\w+", printed.decode()) == [FIRST, SECOND, THIRD]
+    # Its traces come first, and cite two of them.
+    assert re.findall(r"0x\w+", printed.decode()) == [THIRD, FIRST, FIRST, SECOND, THIRD]
 
 
 @pytest.mark.slow
