@@ -1,5 +1,7 @@
 """FastAPI ignores a parameter that it does not know, so a mistyped filter would match all."""
 
+import re
+
 from fastapi import Request
 
 from sinktrace.models.errors import InputError
@@ -21,9 +23,10 @@ async def refuse_unknown_parameters(request: Request) -> None:
         )
     for name in request.query_params:
         forms = taken[name].get("anyOf", [taken[name]])
-        # FastAPI takes it as not given, so a script's unset variable would match all.
-        if not request.query_params[name] and any(form.get("format") == "date" for form in forms):
-            raise InputError(f"The query parameter {name!r} is empty, and takes a date.")
+        # An empty one would count as not given, and a number as seconds since 1970.
+        is_date = any(form.get("format") == "date" for form in forms)
+        if is_date and not re.fullmatch(r"\d{4}-\d\d-\d\d", request.query_params[name]):
+            raise InputError(f"The query parameter {name!r} takes a date, as 2026-03-01.")
         is_list = any("items" in form for form in forms)
         if len(request.query_params.getlist(name)) > 1 and not is_list:
             raise InputError(f"The query parameter {name!r} is repeated, and takes one value.")

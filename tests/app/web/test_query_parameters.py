@@ -37,6 +37,6 @@ def test_a_new_service_checks_many_first_requests_at_once(new_service):
         assert {answer.status_code for answer in pool.map(client.get, urls)} == {200}
 
 
-def test_an_empty_date_is_refused(idle_service):
-    for url in ("/v1/alerts?opened_until=", "/v1/cases?reported_from="):
+def test_a_date_that_is_empty_or_a_number_is_refused(idle_service):
+    for url in ("/v1/alerts?opened_until=", "/v1/cases?reported_from=0"):
         assert "takes a date" in refusal(idle_service.admin.get(url), 422)
