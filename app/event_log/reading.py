@@ -14,6 +14,7 @@ from sinktrace.app.kit.errors import ConflictError
 from sinktrace.models.errors import InputError
 
 START, LATEST = "start", "latest"
+_EVENT_ID = re.compile(r"evt_([0-9]{1,18})_[0-9a-f]{16}")
 _RUNS_AT_ONCE = 50
 # What an event is about is the first of these that it has.
 _PAGES = {
@@ -64,9 +65,10 @@ def events_after(
         number = runs[-1].last
 
 
-def number_in(event_id: str) -> int | None:
-    found = re.fullmatch(r"evt_([0-9]{1,18})_[0-9a-f]{16}", event_id)
-    return int(found[1]) if found else None
+def event_with_id(session: Session, event_id: str) -> StoredEvent | None:
+    parts = _EVENT_ID.fullmatch(event_id)
+    found = find_event(session, int(parts[1])) if parts else None
+    return found if found and found.id == event_id else None
 
 
 def read_page(
@@ -88,12 +90,12 @@ def _runs_after(number: int, wanted: ColumnElement[bool]) -> Select[EventRun]:
 def _place_of(session: Session, cursor: str) -> int:
     if cursor in (START, LATEST):
         return last_number(session) if cursor == LATEST else 0
-    if (number := number_in(cursor)) is None:
+    if not _EVENT_ID.fullmatch(cursor):
         raise InputError(f"`after` must be an event's id, `{START}` or `{LATEST}`.")
-    if (found := find_event(session, number)) is None or found.id != cursor:
+    if (found := event_with_id(session, cursor)) is None:
         raise ConflictError(
             "This service has no such event. It is another service's, or this one was restored "
             "from a backup that is older than the event. Read from the start, and pass over the "
             "ids that you have seen."
         )
-    return number
+    return found.number

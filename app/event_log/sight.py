@@ -59,12 +59,11 @@ def show(session: Session) -> Iterator[Events]:
     holds_one = exists().where(Alert.case_id == Unseen.number, alert_in_sight())
     cases = delete(Unseen).where(_CASE, holds_one).returning(Unseen.number)
     yield Events(EventType.CASE_OPENED, {}, {"case": sorted(session.connection().scalars(cases))})
-    shown = (_ALERT, Alert.id == Unseen.number, alert_in_sight())
+    in_sight = (Alert.id == Unseen.number, alert_in_sight())
     alerts = select(Unseen.number.label("alert"), Alert.case_id.label("case"), Alert.batch_id)
-    yield Events(
-        EventType.ALERT_OPENED, {}, columns(session, alerts.where(*shown).order_by(Unseen.number))
-    )
-    session.connection().execute(delete(Unseen).where(_ALERT, exists().where(*shown[1:])))
+    alerts = alerts.where(_ALERT, *in_sight).order_by(Unseen.number)
+    yield Events(EventType.ALERT_OPENED, {}, columns(session, alerts))
+    session.connection().execute(delete(Unseen).where(_ALERT, exists().where(*in_sight)))
 
 
 def columns(session: Session, query: Select[*tuple[Any, ...]]) -> dict[str, Sequence[Any]]:

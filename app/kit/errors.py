@@ -1,6 +1,10 @@
 """The service's own refusals. web/problems.py gives each its HTTP status."""
 
+from typing import TypeVar
+
 from sinktrace.models.errors import SinktraceError
+
+Kind = TypeVar("Kind", bound=BaseException)
 
 
 class UnauthenticatedError(SinktraceError):
@@ -57,3 +61,10 @@ def cause_of(error: Exception) -> str:
     return (
         str(error) if isinstance(error, SinktraceError) else f"It failed ({type(error).__name__})."
     )
+
+
+def error_behind(error: BaseException | None, kind: type[Kind]) -> Kind | None:
+    """The first of this kind among an error and those that it was raised from."""
+    while error is not None and not isinstance(error, kind):
+        error = error.__cause__ or error.__context__
+    return error

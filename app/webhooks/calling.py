@@ -12,6 +12,7 @@ import httpx2
 import standardwebhooks
 
 from sinktrace.app.kit.database import now
+from sinktrace.app.kit.errors import error_behind
 
 _log = logging.getLogger(__name__)
 TIMEOUT_SECONDS = 15
@@ -100,12 +101,9 @@ async def _drain(response: httpx2.Response) -> None:
 
 
 def _failure(error: Exception) -> str:
-    cause: BaseException | None = error
-    while cause:
+    if cause := error_behind(error, ssl.SSLError):
         if isinstance(cause, ssl.SSLCertVerificationError):
             return f"Its certificate is not trusted: {cause.verify_message}"
-        if isinstance(cause, ssl.SSLError):
-            return "No TLS connection could be made"
-        cause = cause.__cause__ or cause.__context__
+        return "No TLS connection could be made"
     connecting = isinstance(error, httpx2.ConnectError)
     return "No connection could be made" if connecting else "The connection broke"

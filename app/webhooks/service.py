@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from sinktrace.app.event_log.appending import Events, append
-from sinktrace.app.event_log.reading import find_event, last_number, number_in
+from sinktrace.app.event_log.reading import event_with_id, last_number
 from sinktrace.app.event_log.tables import EventType
 from sinktrace.app.kit.audit.log import record
 from sinktrace.app.kit.database import new_id, now, take_turns
@@ -111,9 +111,9 @@ def resend(
     settings: Settings, session: Session, actor: str, webhook: Webhook, event_id: str
 ) -> Delivery:
     """Now, under the same id, and with all its retries again."""
-    number = number_in(event_id) or 0
-    delivery, event = session.get(Delivery, (webhook.id, number)), find_event(session, number)
-    if not (delivery and event and event.id == event_id):
+    event = event_with_id(session, event_id)
+    delivery = session.get(Delivery, (webhook.id, event.number)) if event else None
+    if delivery is None:
         raise NotFoundError(f"This webhook has no delivery of {event_id!r}.")
     _wake(settings, webhook)
     delivery.status, delivery.failures, delivery.due_at = DeliveryStatus.PENDING, 0, now()

@@ -25,6 +25,7 @@ from joserfc.jws import JWSRegistry
 from sinktrace.app.access.sign_on.attempts import AttemptSecrets
 from sinktrace.app.access.sign_on.identities import is_subject
 from sinktrace.app.access.sign_on.settings import SignOnSettings, is_protected
+from sinktrace.app.kit.errors import error_behind
 from sinktrace.app.kit.settings import LOOPBACK
 from sinktrace.models.errors import SinktraceError
 
@@ -118,7 +119,7 @@ class Provider:
             status = error.response.status_code
             raise ProviderError(f"The provider answered with status {status}.") from None
         except httpx2.HTTPError as error:
-            if _is_untrusted(error):
+            if error_behind(error, ssl.SSLCertVerificationError):
                 raise ProviderError("The provider's certificate is not trusted.") from None
             raise ProviderError("The provider cannot be reached.") from None
         except AuthlibBaseError as error:
@@ -196,9 +197,3 @@ async def _fetch(client: AsyncOAuth2Client, address: str) -> Any:
 def _code(error: object) -> str:
     """An OAuth error's code. Any other words might be anybody's."""
     return str(error) if re.fullmatch(r"[a-z]+(_[a-z]+){1,4}", str(error)) else "no reason given"
-
-
-def _is_untrusted(error: BaseException | None) -> bool:
-    while error and not isinstance(error, ssl.SSLCertVerificationError):
-        error = error.__cause__ or error.__context__
-    return error is not None

@@ -7,7 +7,7 @@ import click
 
 from sinktrace.app.cli.common.read_options import Paths
 from sinktrace.app.cli.common.training_files import check_complete, optional_training_files
-from sinktrace.app.kit.terminal import echo_columns
+from sinktrace.app.kit.terminal import echo_columns, minute
 
 if TYPE_CHECKING:
     from sinktrace.ingest.options import ReadOptions
@@ -65,7 +65,7 @@ def list_() -> None:
     echo_columns(
         ["VERSION", "METHOD", "ADDED (UTC)", "STATE"],
         (
-            [b.version, b.manifest["method"], f"{b.added_at:%F %R}", "live" * (b.version == live)]
+            [b.version, b.manifest["method"], minute(b.added_at), "live" * (b.version == live)]
             for b in found
         ),
     )

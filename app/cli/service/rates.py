@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from sinktrace.app.kit.terminal import echo_columns
+from sinktrace.app.kit.terminal import echo_columns, minute
 
 
 @click.group()
@@ -66,7 +66,7 @@ def list_(name: str | None) -> None:
                     table.full_name,
                     f"{contents.assets:,}",
                     f"{contents.first_date} to {contents.last_date}",
-                    f"{table.added_at:%F %R}",
+                    minute(table.added_at),
                     f"{pins.get(stored.id, 0):,}",
                     "latest" * table.latest,
                 ]

@@ -8,7 +8,7 @@ import click
 
 from sinktrace.app.cli.common.modelling import echo_notes
 from sinktrace.app.cli.common.outputs import TABLE_FILE, check_outputs
-from sinktrace.app.kit.terminal import echo_columns
+from sinktrace.app.kit.terminal import echo_columns, minute
 
 
 @click.group()
@@ -74,7 +74,7 @@ def list_(name: str | None) -> None:
         last = find_list(session, name) if name else None
         found = versions_of(session, last.name, 0, 2**31 - 1) if last else latest_lists(session)
     rows = [
-        [each.full_name, each.kind, f"{each.parties:,}", f"{each.added_at:%F %R}", each.added_by]
+        [each.full_name, each.kind, f"{each.parties:,}", minute(each.added_at), each.added_by]
         for each in found
     ]
     echo_columns(["VERSION", "KIND", "PARTIES", "ADDED (UTC)", "BY"], rows)
